@@ -1,0 +1,1 @@
+"""Versioned models for all that crosses Redis. Internal: the public API is the `kibitz` package."""

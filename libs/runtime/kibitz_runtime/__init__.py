@@ -1,0 +1,1 @@
+"""What every service shares. Internal: the public API is the `kibitz` package."""

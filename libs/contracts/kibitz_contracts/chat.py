@@ -1,0 +1,80 @@
+"""People, places and messages, with all that a worker needs, since a worker cannot ask Discord."""
+
+from enum import StrEnum
+
+from kibitz_contracts.base import Contract
+
+
+class Level(StrEnum):
+    """What someone may do. Each level includes those before it."""
+
+    MEMBER = "member"
+    MOD = "mod"
+    ADMIN = "admin"
+    OWNER = "owner"
+
+    def reaches(self, needed: "Level") -> bool:
+        levels = list(Level)
+        return levels.index(self) >= levels.index(needed)
+
+
+class Member(Contract):
+    id: int
+    name: str
+    role_ids: tuple[int, ...] = ()
+    level: Level = Level.MEMBER
+
+
+class Place(Contract):
+    """A channel, thread or DM."""
+
+    channel_id: int
+    channel_name: str = ""
+    guild_id: int | None = None
+    guild_name: str = ""
+    ancestor_ids: tuple[int, ...] = ()
+    """The category and, for a thread, its channel; outermost first."""
+    shard: int = 0
+    can_attach: bool = True
+
+    @property
+    def scopes(self) -> tuple[int, ...]:
+        """The ids whose rules apply here, from the server down to the channel."""
+        return (self.guild_id, *self.ancestor_ids, self.channel_id) if self.guild_id else (self.channel_id,)
+
+
+class Attachment(Contract):
+    id: int
+    name: str
+    size: int
+    url: str
+
+
+class Embed(Contract):
+    title: str = ""
+    url: str = ""
+    author: str = ""
+    description: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    footer: str = ""
+
+
+class Content(Contract):
+    """What a message or a forward holds."""
+
+    text: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    embeds: tuple[Embed, ...] = ()
+    stickers: tuple[str, ...] = ()
+
+
+class Message(Content):
+    id: int
+    author_id: int
+    author_name: str
+    ours: bool = False
+    """Written by the bot itself."""
+    reply_to: int | None = None
+    forwards: tuple[Content, ...] = ()
+    names: dict[int, str] = {}
+    """The users, roles and channels that the text mentions."""

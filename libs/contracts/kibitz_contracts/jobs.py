@@ -1,0 +1,78 @@
+"""What the gateway asks of the agent."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from kibitz_contracts.base import Contract, Document
+from kibitz_contracts.chat import Attachment, Member, Message, Place
+from kibitz_contracts.commands import Choice
+
+OptionValue = str | int | float | bool | Attachment
+
+
+class Interaction(Contract):
+    """A deferred slash command or button, whose response is still to be written."""
+
+    application_id: int
+    token: str = Field(repr=False)
+    ephemeral: bool = False
+
+
+class Request(Document):
+    """Something that a member asked for. Its id is that of the Discord message or interaction."""
+
+    id: int
+    member: Member
+    place: Place
+    interaction: Interaction | None = None
+    bot_name: str = "Kibitz"
+    recent: tuple[Message, ...] = ()
+    """What others said in the channel just before, oldest first."""
+    quoted: tuple[Message, ...] = ()
+    """The messages that it replies to or is about, oldest first."""
+    starter: Message | None = None
+    """The message that opened this thread or forum post."""
+
+
+class Question(Request):
+    kind: Literal["question"] = "question"
+    message: Message
+    opened_thread: bool = False
+    """The place is a thread that was opened for this question, which itself stands outside it."""
+
+
+class Command(Request):
+    """A slash command, a context menu entry or a button."""
+
+    kind: Literal["command"] = "command"
+    name: str
+    options: dict[str, OptionValue] = {}
+    names: dict[int, str] = {}
+    """The users, roles and channels that the options mention."""
+
+
+class Autocomplete(Request):
+    """Answered with `Suggestions`."""
+
+    kind: Literal["autocomplete"] = "autocomplete"
+    name: str
+    options: dict[str, OptionValue] = {}
+    focused: str
+
+
+class Suggestions(Document):
+    kind: Literal["suggestions"] = "suggestions"
+    choices: tuple[Choice, ...] = ()
+
+
+class Edited(Document):
+    """A message that may have been a question has new text."""
+
+    kind: Literal["edited"] = "edited"
+    message: Message
+
+
+class Deleted(Document):
+    kind: Literal["deleted"] = "deleted"
+    message_ids: tuple[int, ...]

@@ -1,0 +1,90 @@
+"""A reply is a document: the agent publishes revisions, and the gateway makes Discord match the newest."""
+
+import secrets
+from typing import Literal, Self
+
+from pydantic import Field
+
+from kibitz_contracts.base import Contract, Document
+from kibitz_contracts.chat import Place
+from kibitz_contracts.jobs import Interaction, Question, Request
+
+
+class File(Contract):
+    name: str
+    blob: str
+    alt: str = ""
+
+
+class Button(Contract):
+    """Pressing it runs a command whose form is `button`, with `argument` as its one option."""
+
+    label: str
+    command: str
+    argument: str = ""
+    style: Literal["primary", "secondary", "success", "danger"] = "secondary"
+
+
+class Part(Contract):
+    """One Discord message."""
+
+    text: str = ""
+    files: tuple[File, ...] = ()
+    buttons: tuple[Button, ...] = ()
+
+
+class Destination(Contract):
+    place: Place
+    asker_id: int | None = None
+    reply_to: int | None = None
+    interaction: Interaction | None = None
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        replies = isinstance(request, Question) and not (request.interaction or request.opened_thread)
+        return cls(
+            place=request.place,
+            asker_id=request.member.id,
+            reply_to=request.id if replies else None,
+            interaction=request.interaction,
+        )
+
+    @property
+    def ephemeral(self) -> bool:
+        return self.interaction is not None and self.interaction.ephemeral
+
+
+class Reply(Document):
+    """One revision. With no parts it shows typing or, if final, removes what was posted."""
+
+    kind: Literal["reply"] = "reply"
+    id: str
+    """For an answer, the id of its question."""
+    revision: str = Field(default_factory=lambda: secrets.token_hex(8))
+    """Tells revisions apart. The newest is the one published last."""
+    to: Destination
+    parts: tuple[Part, ...] = ()
+    final: bool = True
+    wants_receipt: bool = False
+
+    @classmethod
+    def saying(cls, text: str, request: Request) -> Self:
+        """A short, final answer."""
+        return cls(id=str(request.id), to=Destination.of(request), parts=(Part(text=text),))
+
+
+class Receipt(Document):
+    """How the delivery of a final revision ended."""
+
+    kind: Literal["receipt"] = "receipt"
+    message_ids: tuple[int, ...] = ()
+    file_urls: tuple[str, ...] = ()
+    failure: str | None = None
+
+
+class Attribution(Document):
+    """Who asked for a message of ours. It holds no text, so it may outlive the question."""
+
+    kind: Literal["attribution"] = "attribution"
+    reply_id: str
+    asker_id: int

@@ -1,0 +1,62 @@
+"""What a server's admins have changed, and what follows from it in a given place."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import JsonValue
+
+from kibitz_contracts.base import Document
+from kibitz_contracts.chat import Place
+from kibitz_contracts.settings import Settings
+
+Mode = Literal["off", "mention", "always"]
+Standing = Literal["allowed", "blocked"]
+
+
+class Server(Document):
+    """A scope is the id of the server, a category, a channel or a thread. The innermost one wins."""
+
+    kind: Literal["server"] = "server"
+    settings: dict[int, dict[str, JsonValue]] = {}
+    modes: dict[int, Mode] = {}
+    paused: dict[int, bool] = {}
+    members: dict[int, Standing] = {}
+    roles: dict[int, Standing] = {}
+    tools: dict[str, bool] = {}
+
+    def settings_at(self, place: Place, defaults: Settings) -> Settings:
+        changed = {
+            key: value
+            for scope in place.scopes
+            for key, value in self.settings.get(scope, {}).items()
+            if key in Settings.model_fields
+        }
+        if not changed:
+            return defaults
+        if isinstance(rate := changed.get("turns_per_minute"), int):
+            changed["turns_per_minute"] = min(rate, defaults.turns_per_minute)
+        return defaults.model_copy(update=changed)
+
+    def mode_at(self, place: Place) -> Mode:
+        return next((self.modes[scope] for scope in reversed(place.scopes) if scope in self.modes), "mention")
+
+    def is_paused_at(self, place: Place) -> bool:
+        return any(self.paused.get(scope) for scope in place.scopes)
+
+    def blocks(self, member_id: int, role_ids: Iterable[int], guild_id: int) -> bool:
+        """A rule for the member beats their roles', and those beat @everyone's. Among roles, a block wins."""
+        by_role = {self.roles[role] for role in role_ids if role in self.roles and role != guild_id}
+        if member_id in self.members:
+            return self.members[member_id] == "blocked"
+        if by_role:
+            return "blocked" in by_role
+        return self.roles.get(guild_id) == "blocked"
+
+
+class Change(Document):
+    """An entry of a server's audit list."""
+
+    kind: Literal["change"] = "change"
+    member_id: int
+    at: float
+    summary: str

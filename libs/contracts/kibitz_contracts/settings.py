@@ -1,0 +1,57 @@
+"""A server's settings. This one model drives the file's `defaults`, `/config` and the reference page."""
+
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field
+
+from kibitz_contracts.base import Contract
+
+
+def _known_time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("should be a time zone such as UTC or Europe/Paris") from None
+
+
+class Settings(Contract):
+    persona: str = Field(
+        default="",
+        max_length=4000,
+        description="Who the bot is and how it talks. Empty means the built-in persona.",
+    )
+    history_limit: int = Field(
+        default=40, ge=0, le=100, description="How many earlier messages the model sees at most."
+    )
+    history_scope: Literal["channel", "member"] = Field(
+        default="channel", description="Whose conversation the model sees: the channel's, or the asker's own."
+    )
+    idle_minutes: int = Field(
+        default=0,
+        ge=0,
+        description="A silence of this many minutes starts a new conversation. 0 means never.",
+    )
+    timezone: Annotated[str, AfterValidator(_known_time_zone)] = Field(
+        default="UTC", description="The time zone of the time that the model is told."
+    )
+    name_in_prompt: bool = Field(default=True, description="Tell the model the names of those who speak.")
+    time_in_prompt: bool = Field(default=True, description="Tell the model the date and time.")
+    streaming: bool = Field(default=True, description="Show an answer while it is being written.")
+    system_notes: bool = Field(
+        default=True, description="Add small notes to answers, such as that a fallback model answered."
+    )
+    thread_per_question: bool = Field(
+        default=False, description="Open a thread for each question, and answer all that is said in it."
+    )
+    prefix: str = Field(
+        default="", max_length=8, description="With `!`, a message that starts `!chat` is a question too."
+    )
+    mod_role: int | None = Field(
+        default=None, description="A role whose members count as mods without Manage Messages."
+    )
+    turns_per_minute: int = Field(
+        default=10, ge=1, description="Questions a member may ask in a minute; at most the operator's value."
+    )
+    auto_route: bool = Field(default=False, description="Send hard questions to the deep model.")
+    provider: str = Field(default="", description="The provider to try first; see `/provider list`.")

@@ -1,0 +1,29 @@
+"""Pictures and other bytes, kept in Redis for a while and within a quota."""
+
+import hashlib
+from collections.abc import Sequence
+
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config.limits import Limits
+
+
+class Blobs:
+    def __init__(self, broker: Broker, limits: Limits) -> None:
+        self._broker = broker
+        self._limits = limits
+        self._put = broker.script("kibitz_runtime", "lua/clock.lua", "lua/put_blob.lua")
+
+    async def put(self, data: bytes) -> str | None:
+        """Keep the bytes, or renew their stay. Returns their name, or None if the quota is used up."""
+        name = hashlib.sha256(data).hexdigest()
+        keys = [self._key(name), "kibitz:blobs:expiry", "kibitz:blobs:bytes"]
+        stay_ms = int(self._limits.blob_hours * 3600 * 1000)
+        return name if await self._put(keys, [data, stay_ms, self._limits.blob_bytes]) else None
+
+    async def get(self, names: Sequence[str]) -> list[bytes | None]:
+        """None stands for a blob that has expired."""
+        return list(await self._broker.run("MGET", *map(self._key, names))) if names else []
+
+    @staticmethod
+    def _key(name: str) -> str:
+        return f"kibitz:blob:{name}"

@@ -1,0 +1,31 @@
+"""The settings that come from the environment alone."""
+
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+DISCORD_API_URL = "https://discord.com/api/v10"
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="KIBITZ_", env_ignore_empty=True, str_strip_whitespace=True, hide_input_in_errors=True
+    )
+
+    discord_token: SecretStr | None = Field(default=None, validation_alias="DISCORD_TOKEN")
+    discord_api_url: str = Field(
+        default=DISCORD_API_URL, validation_alias="DISCORD_API_URL", pattern="^https?://"
+    )
+    redis_url: str | None = Field(default=None, validation_alias="REDIS_URL", repr=False)
+    config: Path | None = None
+    data_dir: Path = Field(default_factory=lambda: user_data_path("kibitz"))
+    model: str | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["json", "text"] | None = None
+
+    @property
+    def broker_url(self) -> str:
+        return self.redis_url or "redis://127.0.0.1:6379"

@@ -1,0 +1,29 @@
+"""The `limits` section. Past a limit, the member gets a plain notice."""
+
+from pydantic import ByteSize, Field
+
+from kibitz_runtime.config.section import Section
+
+
+class Limits(Section):
+    attachment_bytes: ByteSize = Field(
+        default=ByteSize(25_000_000), description="The largest file that is read."
+    )
+    image_megapixels: float = Field(default=50, gt=0, description="The largest image that is read.")
+    file_characters: int = Field(default=200_000, gt=0, description="The most text taken from one file.")
+    history_tokens: int = Field(
+        default=8000, ge=0, description="The budget for earlier messages in a prompt."
+    )
+    history_days: float = Field(default=90, gt=0, description="How long a turn stays in the history.")
+    answer_messages: int = Field(
+        default=10, gt=0, description="Messages in an answer; the rest comes as a file."
+    )
+    waiting_per_member: int = Field(
+        default=5, gt=0, description="Questions that one member may have waiting."
+    )
+    waiting_per_channel: int = Field(default=50, gt=0, description="Questions that may wait in one channel.")
+    question_minutes: float = Field(
+        default=10, gt=0, le=30, description="The age past which a question is no longer answered."
+    )
+    blob_hours: float = Field(default=24, gt=0, description="How long images and the text of files are kept.")
+    blob_bytes: ByteSize = Field(default=ByteSize(256_000_000), description="The room for all of those.")

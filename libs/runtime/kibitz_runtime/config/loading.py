@@ -1,0 +1,117 @@
+"""Reads `.env` and the YAML file, and turns each mistake in them into a sentence with its place."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dotenv import load_dotenv
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import SettingsError
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from kibitz_runtime.config.environment import Environment
+from kibitz_runtime.config.schema import Config
+from kibitz_runtime.errors import StartupError
+
+DEFAULT_FILE = Path("kibitz.yaml")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_AGENT_SECTIONS = ("providers", "models")
+
+Place = Sequence[str | int]
+
+
+def load_environment() -> Environment:
+    """`.env` goes into the process's environment, where the vendors' SDKs look for their keys."""
+    try:
+        load_dotenv(".env", encoding="utf-8-sig")
+    except ValueError:
+        raise StartupError(".env is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        return Environment()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        raise StartupError(
+            f"{name if name.isupper() else 'KIBITZ_' + name.upper()}: {_say(problem)}"
+        ) from None
+
+
+def load_config(environment: Environment, *, with_keys: bool = True) -> Config:
+    """Without keys, for a service that is not given the vendors', their sections may be left unread."""
+    path = environment.config or DEFAULT_FILE
+    found = environment.config is not None or path.exists()
+    data = _read(path) if found else {}
+    unset: list[tuple[Place, str]] = []
+    data = _expand(data, (), unset)
+    for place, variable in unset:
+        if place[0] not in _AGENT_SECTIONS or (with_keys and not environment.model):
+            raise StartupError(
+                f"{path}: {_dotted(place)}: ${{{variable}}} is not set. Set it, or add it to .env."
+            )
+        data = {key: value for key, value in data.items() if key not in _AGENT_SECTIONS}
+    source = str(path) if found else "The environment"
+    try:
+        config = Config(**{str(key): value for key, value in data.items()})
+    except ValidationError as error:
+        raise StartupError("\n".join(_describe(source, problem) for problem in error.errors())) from None
+    except SettingsError as error:
+        raise StartupError(
+            f"A KIBITZ_ variable that holds a list should be JSON, such as [1, 2]: {error}"
+        ) from None
+    extensions = tuple(path.parent / extension.expanduser() for extension in config.extensions)
+    return config.model_copy(update={"extensions": extensions})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        data = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except OSError as error:
+        raise StartupError(f"Cannot read {path}: {error.strerror}. Check KIBITZ_CONFIG.") from None
+    except ReaderError:
+        raise StartupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except MarkedYAMLError as error:
+        # The library's own message quotes the line, and for a repeated key its values: they may be secret.
+        problem = "this key is given twice" if isinstance(error, DuplicateKeyError) else str(error.problem)
+        hint = " Indent with spaces, not tabs." if r"'\t'" in problem else ""
+        raise StartupError(f"{path}, line {error.problem_mark.line + 1}: {problem}.{hint}") from None
+    if not isinstance(data, dict | None):
+        raise StartupError(f"{path} should hold sections such as `providers:` and `models:`.")
+    return data or {}
+
+
+def _expand(value: Any, place: Place, unset: list[tuple[Place, str]]) -> Any:
+    """Fill in `${VARIABLES}`, noting those that are not set. A key with nothing after it is left out."""
+    if isinstance(value, dict):
+        return {key: _expand(item, (*place, key), unset) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_expand(item, (*place, index), unset) for index, item in enumerate(value)]
+    if isinstance(value, str):
+        unset.extend((place, name) for name in _VARIABLE.findall(value) if name not in os.environ)
+        return _VARIABLE.sub(lambda match: os.environ.get(match[1], ""), value)
+    return value
+
+
+def _describe(source: str, problem: ErrorDetails) -> str:
+    place = problem["loc"]
+    if problem["type"] == "unknown_key":
+        place = (*place, str(problem["ctx"]["key"]))
+    return ": ".join(filter(None, (source, _dotted(place), _say(problem))))
+
+
+def _say(problem: ErrorDetails) -> str:
+    if problem["type"] in ("tuple_type", "frozen_set_type"):
+        return "should be a list, such as [a, b]."
+    if problem["type"] in ("model_type", "dict_type"):
+        return "should hold keys with values, indented under it."
+    message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return message if message.endswith((".", "?")) else f"{message}."
+
+
+def _dotted(place: Place) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).removeprefix(".")

@@ -1,0 +1,15 @@
+"""The `providers`, `models` and `budgets` sections."""
+
+from kibitz_runtime.config.section import Section
+
+
+class ProviderConfig(Section):
+    kind: str
+
+
+class Roles(Section):
+    fast: tuple[str, ...] = ()
+
+
+class Budgets(Section):
+    pass

@@ -1,0 +1,1 @@
+apply_writes(1)

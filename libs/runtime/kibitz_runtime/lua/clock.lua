@@ -1,0 +1,3 @@
+-- Redis's clock, in milliseconds: the only one that all processes share.
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)

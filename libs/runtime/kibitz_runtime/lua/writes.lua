@@ -1,0 +1,23 @@
+-- Runs the commands that writes.py lays out in ARGV, starting at `at`.
+
+local function is_buried(born, tombstones)
+  for _, buried_at in ipairs(redis.call('MGET', unpack(tombstones))) do
+    if buried_at and tonumber(buried_at) >= born then return true end
+  end
+  return false
+end
+
+local function apply_writes(at)
+  local to_skip = 0
+  while at <= #ARGV do
+    local last = at + tonumber(ARGV[at])
+    if to_skip > 0 then
+      to_skip = to_skip - 1
+    elseif ARGV[at + 1] ~= 'UNLESS-BURIED' then
+      redis.call(unpack(ARGV, at + 1, last))
+    elseif is_buried(tonumber(ARGV[at + 3]), { unpack(ARGV, at + 4, last) }) then
+      to_skip = tonumber(ARGV[at + 2])
+    end
+    at = last + 1
+  end
+end

@@ -1,0 +1,71 @@
+"""Where replies wait until the gateway has made Discord match them."""
+
+from collections.abc import Callable, Sequence
+
+import structlog
+from pydantic import ValidationError
+
+from kibitz_contracts.replies import Receipt, Reply
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.writes import Writer, Writes
+
+log = structlog.get_logger()
+
+RECEIPT_SECONDS = 60
+
+
+class Outbox:
+    """Each shard has a hash of its replies' newest revisions, and a channel that announces them."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._writer = Writer(broker)
+        self._settle = broker.script("kibitz_runtime", "lua/settle.lua")
+
+    def publishing(self, reply: Reply) -> Writes:
+        shard, document = reply.to.place.shard, reply.model_dump_json()
+        return [("HSET", self._key(shard), reply.id, document), ("PUBLISH", self._channel(shard), document)]
+
+    async def publish(self, reply: Reply) -> None:
+        await self._writer.write(self.publishing(reply))
+
+    async def unsettled(self, reply_id: str, shard: int) -> Reply | None:
+        document = await self._broker.run("HGET", self._key(shard), reply_id)
+        return Reply.model_validate_json(document) if document else None
+
+    async def follow(self, shards: Sequence[int], on_reply: Callable[[Reply], None]) -> None:
+        """Pass on every revision for these shards until cancelled, starting with those that wait."""
+
+        def read(document: bytes) -> None:
+            try:
+                on_reply(Reply.model_validate_json(document))
+            except ValidationError:
+                log.exception("A reply cannot be read by this version; it stays in the outbox")
+
+        async def read_waiting() -> None:
+            for shard in shards:
+                for document in await self._broker.run("HVALS", self._key(shard)):
+                    read(document)
+
+        await self._broker.listen([self._channel(shard) for shard in shards], read, read_waiting)
+
+    async def settle(self, reply: Reply, receipt: Receipt) -> None:
+        """Take a final revision out, unless a newer one has come meanwhile."""
+        keys = [self._key(reply.to.place.shard), self._receipt_key(reply)]
+        told = receipt.model_dump_json() if reply.wants_receipt else ""
+        await self._settle(keys, [reply.id, reply.revision, told, RECEIPT_SECONDS])
+
+    async def receipt(self, reply: Reply, *, timeout: float) -> Receipt:
+        """Wait until a revision with `wants_receipt` is settled. Raises `TimeoutError`."""
+        return Receipt.model_validate_json(await self._broker.take(self._receipt_key(reply), timeout))
+
+    @staticmethod
+    def _key(shard: int) -> str:
+        return f"kibitz:outbox:{shard}"
+
+    def _channel(self, shard: int) -> str:
+        return self._broker.channel(self._key(shard))
+
+    @staticmethod
+    def _receipt_key(reply: Reply) -> str:
+        return f"kibitz:receipt:{reply.id}:{reply.revision}"

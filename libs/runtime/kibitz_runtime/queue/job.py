@@ -1,0 +1,39 @@
+"""A running job's hold on the queue, through which all its writes pass."""
+
+import asyncio
+from collections.abc import Callable
+
+from kibitz_runtime.queue.queue import Queue
+from kibitz_runtime.writes import Writes, as_arguments
+
+
+class Job:
+    """A job that was taken over, cancelled or replaced cannot write: trying to cancels its task."""
+
+    def __init__(self, queue: Queue, job_id: str, token: str, abandon: Callable[[str], None]) -> None:
+        self.id = job_id
+        self.token = token
+        self.attempt = 1
+        self.finished = False
+        self._queue = queue
+        self._abandon = abandon
+
+    async def write(self, writes: Writes) -> None:
+        if not await self._queue.script("write", self.id, self.token, 0, *as_arguments(writes)):
+            self._abandon(self.id)
+            await asyncio.sleep(0)
+            raise asyncio.CancelledError
+
+    async def finish(self, writes: Writes) -> bool:
+        """Make the writes and end the job, in one step. False if the job was no longer ours."""
+        self.finished = True
+        return bool(await self._queue.script("write", self.id, self.token, 1, *as_arguments(writes)))
+
+    async def record(self, step: str, result: str) -> None:
+        """Note a finished step in the journal, so that a take-over need not repeat it."""
+        await self.write([("HSET", self._queue.key("journal", self.id), step, result)])
+
+    async def journal(self) -> dict[str, str]:
+        """The steps that have been recorded for this job, by any worker."""
+        entries = await self._queue.broker.run("HGETALL", self._queue.key("journal", self.id))
+        return {step.decode(): result.decode() for step, result in entries.items()}

@@ -1,0 +1,20 @@
+-- Leases up to `wanted` jobs to `token`: first those whose deadline has passed, then the ready ones.
+local wanted, lease, token = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
+
+local ids = {}
+if note_worker(lease) then ids = redis.call('ZRANGEBYSCORE', queue, DEADLINES, now, 'LIMIT', 0, wanted) end
+
+local ready = redis.call('ZRANGEBYSCORE', queue, 0, DEADLINES - 1, 'WITHSCORES', 'LIMIT', 0, wanted - #ids)
+for i = 1, #ready, 2 do ids[#ids + 1] = ready[i] end
+if #ready > 0 then
+  redis.call('HSET', key('state'), 'served', ready[#ready])
+  redis.call('ZREMRANGEBYSCORE', key('groups'), 0, ready[#ready])
+end
+
+for _, id in ipairs(ids) do
+  redis.call('ZADD', queue, now + lease, id)
+  redis.call('HSET', key('job', id), 'owner', token)
+  for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), STARTED, id) end
+end
+if #ids == wanted then ring() else redis.call('DEL', key('bell')) end
+return ids

@@ -1,0 +1,53 @@
+-- What the queue's scripts share. The queue is one sorted set of job ids. A score below DEADLINES is a
+-- ready job's place in the fair order; a higher one is the time at which a lease or a retry's delay ends.
+-- Only the first job of each lane is in the set.
+
+local queue = KEYS[1]
+local DEADLINES = 1e12
+local WAITING, STARTED = 0, 1
+
+local function key(...) return table.concat({ queue, ... }, ':') end
+local function payload_key(id) return 'arq:job:' .. id end
+local function tries_key(id) return 'arq:retry:' .. id end
+
+local function owns(id, token) return redis.call('HGET', key('job', id), 'owner') == token end
+
+local function tags_of(id) return string.gmatch(redis.call('HGET', key('job', id), 'tags') or '', '%S+') end
+
+-- Wakes one idle worker.
+local function ring()
+  if redis.call('EXISTS', key('bell')) == 0 then redis.call('RPUSH', key('bell'), 1) end
+end
+
+-- Start-time fair queueing: a job goes behind its own group's others, but not behind other groups' backlog.
+local function make_ready(id)
+  local group = redis.call('HGET', key('job', id), 'group')
+  local served = redis.call('HGET', key('state'), 'served') or 0
+  local place = math.max(served, redis.call('ZSCORE', key('groups'), group) or 0) + 1
+  redis.call('ZADD', key('groups'), place, group)
+  redis.call('ZADD', queue, place, id)
+  ring()
+end
+
+-- Ends a job and, in the same step, admits the next one of its lane.
+local function remove(id)
+  local lane = redis.call('HGET', key('job', id), 'lane')
+  local was_first = redis.call('ZREM', queue, id) == 1
+  if lane ~= '' then
+    redis.call('LREM', key('lane', lane), 1, id)
+    local following = was_first and redis.call('LINDEX', key('lane', lane), 0)
+    if following then make_ready(following) end
+  end
+  for tag in tags_of(id) do redis.call('ZREM', key('tag', tag), id) end
+  redis.call('DEL', payload_key(id), tries_key(id), key('job', id), key('journal', id))
+end
+
+-- When no worker has been heard for a while, Redis was probably away, and no owner could renew.
+-- They get one lease to do so. Returns whether expired leases may be taken.
+local function note_worker(lease)
+  local state = redis.call('HMGET', key('state'), 'heard', 'grace')
+  local grace = tonumber(state[2] or 0)
+  if now - (state[1] or now) > 0.8 * lease then grace = now + lease end
+  redis.call('HSET', key('state'), 'heard', now, 'grace', grace)
+  return now >= grace
+end

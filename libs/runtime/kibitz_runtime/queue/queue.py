@@ -1,0 +1,142 @@
+"""A queue as its users see it: submit, call, look, cancel and replace."""
+
+import json
+import time
+import uuid
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from arq.constants import job_key_prefix
+from arq.jobs import deserialize_job, serialize_job
+
+from kibitz_contracts.base import Document
+from kibitz_runtime.broker import Broker, Value
+from kibitz_runtime.writes import Writes, as_arguments
+
+FUNCTION = "handle"
+"""The one function that arq knows. It finds a handler by the payload's kind."""
+ACCEPTED = "accepted"
+REPEAT = "repeat"
+REMEMBER_SECONDS = 3600
+"""How long an id counts as seen. The gateway's catch-up must look back less far."""
+RESULT_SECONDS = 60
+DEAD_LETTER_SECONDS = 7 * 24 * 3600
+_SCRIPTS = ("submit", "claim", "renew", "write", "release", "cancel", "replace")
+
+D = TypeVar("D", bound=Document)
+
+
+class Cap(NamedTuple):
+    """At most this many jobs may wait under a tag or, with `per_minute`, be accepted under it in a minute."""
+
+    name: str
+    tag: str
+    most: int
+    per_minute: bool = False
+
+
+def to_json(value: dict[str, Any]) -> bytes:
+    """In place of arq's pickle, which would let whoever can write to Redis run code."""
+    return json.dumps(value, default=repr, ensure_ascii=False).encode()
+
+
+def _pack(payload: Document, deadline: float | None = None) -> bytes:
+    arguments = (payload.kind, payload.model_dump_json(), deadline)
+    return serialize_job(FUNCTION, arguments, {}, None, int(time.time() * 1000), serializer=to_json)
+
+
+class Queue:
+    def __init__(self, broker: Broker, name: str) -> None:
+        self.broker = broker
+        self.name = name
+        shared = ("lua/clock.lua", "lua/writes.lua", "queue/lua/queue.lua")
+        self._scripts = {
+            script: broker.script("kibitz_runtime", *shared, f"queue/lua/{script}.lua") for script in _SCRIPTS
+        }
+
+    async def submit(
+        self,
+        payload: Document,
+        *,
+        job_id: str | None = None,
+        lane: str = "",
+        group: str = "",
+        tags: Sequence[str] = (),
+        caps: Sequence[Cap] = (),
+    ) -> str:
+        """Add a job. Returns `ACCEPTED`, `REPEAT` for a known id, or the name of the cap that refused it.
+
+        The jobs of a lane run in order, one at a time. Groups take turns. Tags find jobs again.
+        """
+        return await self._submit(job_id or uuid.uuid4().hex, _pack(payload), lane, group, tags, caps)
+
+    async def would_accept(self, job_id: str, caps: Sequence[Cap]) -> str:
+        """What `submit` would say. A refusal is remembered all the same."""
+        return await self._submit(job_id, b"", caps=caps)
+
+    async def decline(self, job_id: str, reason: str) -> bool:
+        """Remember why an id gets no job, so that it never will. False if the id is known already."""
+        return bool(
+            await self.broker.run("SET", self.key("seen", job_id), reason, "NX", "EX", REMEMBER_SECONDS)
+        )
+
+    async def call(self, payload: Document, answer: type[D], *, timeout: float, group: str = "") -> D:
+        """Have a worker answer a request. Raises `TimeoutError`; a job not begun by then is dropped."""
+        job_id = uuid.uuid4().hex
+        await self._submit(job_id, _pack(payload, deadline=time.time() + timeout), group=group)
+        try:
+            return answer.model_validate_json(await self.broker.take(self.key("result", job_id), timeout))
+        except TimeoutError:
+            await self.cancel(job_id)
+            raise
+
+    async def peek(self, job_id: str) -> tuple[str, str] | None:
+        """The kind and the JSON of a job that waits or runs."""
+        if packed := await self.broker.run("GET", job_key_prefix + job_id):
+            kind, payload, _ = deserialize_job(packed, deserializer=json.loads).args
+            return kind, payload
+        return None
+
+    async def tagged(self, tag: str) -> list[str]:
+        """The ids of the jobs under a tag, those that wait before those that run."""
+        return [job_id.decode() for job_id in await self.broker.run("ZRANGE", self.key("tag", tag), 0, -1)]
+
+    async def cancel(self, job_id: str, writes: Writes | None = None) -> bool:
+        """End a job and make the writes in one step. False, with no writes made, if it had ended."""
+        return bool(await self.script("cancel", job_id, *as_arguments(writes or [])))
+
+    async def replace(self, job_id: str, payload: Document) -> bool:
+        """Change a job's payload, starting it afresh if it runs. False if it had ended."""
+        return bool(await self.script("replace", job_id, _pack(payload)))
+
+    def answering(self, job_id: str, answer: Document) -> Writes:
+        key = self.key("result", job_id)
+        return [("RPUSH", key, answer.model_dump_json()), ("EXPIRE", key, RESULT_SECONDS)]
+
+    def burying(self, job_id: str, payload: str) -> Writes:
+        return [("SET", self.key("dead", job_id), payload, "EX", DEAD_LETTER_SECONDS)]
+
+    async def dead_letter(self, job_id: str) -> bytes | None:
+        letter: bytes | None = await self.broker.run("GET", self.key("dead", job_id))
+        return letter
+
+    def key(self, *parts: str) -> str:
+        return ":".join(("kibitz:queue", self.name, *parts))
+
+    async def script(self, name: str, *arguments: Value) -> Any:
+        return await self._scripts[name]([self.key()], arguments)
+
+    async def _submit(
+        self,
+        job_id: str,
+        packed: bytes,
+        lane: str = "",
+        group: str = "",
+        tags: Sequence[str] = (),
+        caps: Sequence[Cap] = (),
+    ) -> str:
+        caps_json = json.dumps([cap._asdict() for cap in caps])
+        verdict: bytes = await self.script(
+            "submit", job_id, packed, lane, group, " ".join(tags), REMEMBER_SECONDS, caps_json
+        )
+        return verdict.decode()

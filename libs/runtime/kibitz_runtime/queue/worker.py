@@ -1,0 +1,175 @@
+"""Runs a queue's jobs. arq runs, times and counts the tries of each; claiming and ending them is ours.
+
+This is the one file that builds on arq's internals.
+"""
+
+import asyncio
+import json
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import arq.worker
+import structlog
+from arq.connections import ArqRedis
+from arq.typing import WorkerCoroutine
+from prometheus_client import Counter, Histogram
+
+from kibitz_contracts.base import Document
+from kibitz_runtime.broker import AWAY
+from kibitz_runtime.queue.job import Job
+from kibitz_runtime.queue.queue import FUNCTION, Queue, to_json
+from kibitz_runtime.writes import Writes
+
+log = structlog.get_logger()
+
+TRIES = 3
+LEASE_SECONDS = 3.0
+
+WAIT = Histogram(
+    "kibitz_queue_wait_seconds",
+    "Time from a job's submission to its first start.",
+    ["queue"],
+    buckets=(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300),
+)
+JOBS = Counter("kibitz_jobs_total", "Runs of jobs, by how they ended.", ["queue", "outcome"])
+
+D = TypeVar("D", bound=Document)
+Handler = Callable[[D, Job], Awaitable[Document | None]]
+"""What it returns is the answer to a `Queue.call`. If it raises, the job is tried again."""
+LastWords = Callable[[D], tuple[Document, Writes]]
+"""For a job that is given up: what to keep as its dead letter, and the writes that tell of it."""
+
+
+class Worker(arq.worker.Worker):
+    def __init__(self, queue: Queue, *, slots: int, timeout: float, lease: float = LEASE_SECONDS) -> None:
+        super().__init__(
+            [arq.worker.func(cast(WorkerCoroutine, self._handle), name=FUNCTION)],
+            queue_name=queue.key(),
+            redis_pool=cast(ArqRedis, queue.broker),
+            handle_signals=False,
+            max_jobs=slots,
+            job_timeout=timeout,
+            max_tries=TRIES,
+            keep_result=0,
+            job_serializer=to_json,
+            job_deserializer=json.loads,
+        )
+        self._queue = queue
+        self._lease = lease
+        self._kinds: dict[str, tuple[type[Document], Handler[Any], LastWords[Any] | None]] = {}
+        self._jobs: dict[str, Job] = {}
+        self._runs: set[asyncio.Task[None]] = set()
+        self._draining = False
+
+    def on(self, model: type[D], handler: Handler[D], last_words: LastWords[D] | None = None) -> None:
+        self._kinds[model.tag()] = (model, handler, last_words)
+
+    async def work(self, stopping: asyncio.Event, *, drain_seconds: float) -> None:
+        """Run jobs until `stopping`; then let them end, and hand back those that take too long."""
+        async with asyncio.TaskGroup() as group:
+            renewing = group.create_task(self._keep_renewing())
+            claiming = group.create_task(self._keep_claiming())
+            try:
+                await stopping.wait()
+                claiming.cancel()
+                await self._wait_for_runs(drain_seconds)
+            finally:
+                await self._hand_back()
+            renewing.cancel()
+
+    async def _keep_claiming(self) -> None:
+        while True:
+            free = self.max_jobs - len(self._runs)
+            if free <= 0:
+                await asyncio.wait(self._runs, return_when=asyncio.FIRST_COMPLETED)
+                continue
+            token = uuid.uuid4().hex
+            job_ids = await self._queue.script("claim", free, int(self._lease * 1000), token)
+            for job_id in job_ids:
+                self._start(Job(self._queue, job_id.decode(), token, self._abandon))
+            if len(job_ids) < free:
+                await asyncio.sleep(0)  # the new jobs' first commands go out before ours
+                await self._queue.broker.run("BLPOP", self._queue.key("bell"), self._lease / 3)
+
+    async def _keep_renewing(self) -> None:
+        while True:
+            await asyncio.sleep(self._lease / 3)
+            if held := list(self._jobs.values()):
+                leases = [value for job in held for value in (job.id, job.token)]
+                for number in await self._queue.script("renew", int(self._lease * 1000), *leases):
+                    if not held[number].finished and self._jobs.get(held[number].id) is held[number]:
+                        self._abandon(held[number].id)
+
+    def _start(self, job: Job) -> None:
+        self.tasks[job.id] = run = asyncio.create_task(self._run(job, self.tasks.get(job.id)))
+        self._runs.add(run)
+        run.add_done_callback(self._runs.discard)
+
+    async def _run(self, job: Job, earlier_run: asyncio.Task[None] | None) -> None:
+        if earlier_run:  # the job was replaced while we ran it, and arq knows its runs by their id
+            earlier_run.cancel()
+            await asyncio.wait([earlier_run])
+        self._jobs[job.id] = job
+        structlog.contextvars.bind_contextvars(turn=job.id)
+        try:
+            with suppress(*AWAY):  # the lease runs out, and the job is claimed again
+                await self.run_job(job.id, int(time.time() * 1000))
+        finally:
+            del self._jobs[job.id]
+            if self.tasks.get(job.id) is asyncio.current_task():
+                del self.tasks[job.id]
+
+    async def _handle(self, context: dict[Any, Any], kind: str, payload: str, deadline: float | None) -> None:
+        job = self._jobs[context["job_id"]]
+        job.attempt = context["job_try"]
+        if job.attempt == 1:
+            WAIT.labels(self._queue.name).observe(time.time() - context["enqueue_time"].timestamp())
+        try:
+            model, handler, _ = self._kinds[kind]
+            wanted = deadline is None or time.time() < deadline
+            answer = await handler(model.model_validate_json(payload), job) if wanted else None
+        except Exception:
+            log.exception("The job failed", kind=kind, attempt=job.attempt)
+            return
+        if not job.finished:
+            await job.finish(self._queue.answering(job.id, answer) if answer else [])
+
+    async def finish_job(self, job_id: str, *_: Any) -> None:
+        """arq's last step of a run. A job that has not ended by now failed, timed out or was cancelled."""
+        job = self._jobs[job_id]
+        JOBS.labels(self._queue.name, "done" if job.finished else "interrupted").inc()
+        if not job.finished:
+            delay = 0 if self._draining else int(self._lease * 100 * job.attempt)
+            await self._queue.script("release", job.id, job.token, delay)
+
+    async def finish_failed_job(self, job_id: str, result_data: bytes | None) -> None:
+        """arq gives the job up: it has had its tries."""
+        job = self._jobs[job_id]
+        kind, letter = await self._queue.peek(job_id) or ("", "")
+        writes: Writes = []
+        model, _, last_words = self._kinds.get(kind, (Document, None, None))
+        if last_words:
+            with suppress(ValueError):
+                kept, writes = last_words(model.model_validate_json(letter))
+                letter = kept.model_dump_json()
+        if await job.finish(self._queue.burying(job_id, letter) + writes):
+            JOBS.labels(self._queue.name, "dead").inc()
+            log.error("The job was given up and kept as a dead letter", kind=kind)
+
+    def _abandon(self, job_id: str) -> None:
+        if task := self.job_tasks.get(job_id):
+            log.info("The job is no longer ours: it was stopped, replaced or taken over", turn=job_id)
+            task.cancel()
+
+    async def _hand_back(self) -> None:
+        self._draining = True
+        for task in self.job_tasks.values():
+            task.cancel()
+        await self._wait_for_runs(self._lease)
+
+    async def _wait_for_runs(self, seconds: float) -> None:
+        if self._runs:
+            await asyncio.wait(self._runs, timeout=seconds)

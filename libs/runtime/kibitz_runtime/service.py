@@ -1,0 +1,102 @@
+"""What each service gets for free: probes, metrics, and a drain on SIGTERM."""
+
+import asyncio
+import gc
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import structlog
+import uvicorn
+import uvloop
+from fastapi import FastAPI, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from kibitz_runtime.errors import StartupError
+
+log = structlog.get_logger()
+
+Check = Callable[[], Awaitable[bool]]
+
+
+class Lifecycle:
+    """How a service learns that it should stop, and says whether it can work."""
+
+    def __init__(self) -> None:
+        self.stopping = asyncio.Event()
+        self._checks: dict[str, Check] = {}
+
+    def ready_when(self, **checks: Check) -> None:
+        """Called once a service is built. Until then it is not ready."""
+        self._checks = checks
+        gc.freeze()  # what start-up made stays for good, so collections need not walk through it
+
+    async def report(self) -> dict[str, bool]:
+        own = {"running": bool(self._checks) and not self.stopping.is_set()}
+        return own | {name: await check() for name, check in self._checks.items()}
+
+
+def probes(lifecycle: Lifecycle) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+
+    @app.get("/healthz")
+    async def healthz() -> Response:
+        return JSONResponse({"alive": True})
+
+    @app.get("/readyz")
+    async def readyz() -> Response:
+        report = await lifecycle.report()
+        return JSONResponse(report, status_code=200 if all(report.values()) else 503)
+
+    @app.get("/metrics")
+    async def metrics() -> Response:
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    return app
+
+
+class _ProbeServer(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Leave signals alone: the probes must outlast the drain."""
+        yield
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second, to see whether it should exit."""
+        await asyncio.Future()
+
+
+def serve(service: Callable[[Lifecycle], Awaitable[None]], *, host: str, port: int) -> None:
+    """Run a service until it ends, which it should do soon after `lifecycle.stopping` is set."""
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise StartupError(
+            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port."
+        ) from None
+    with listener:
+        try:
+            uvloop.run(_run(service, listener))
+        except* StartupError as errors:
+            raise _first(errors) from None
+
+
+async def _run(service: Callable[[Lifecycle], Awaitable[None]], listener: socket.socket) -> None:
+    lifecycle = Lifecycle()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, lifecycle.stopping.set)
+    server = _ProbeServer(uvicorn.Config(probes(lifecycle), log_config=None, lifespan="off", ws="none"))
+    log.info("Starting", port=listener.getsockname()[1])
+    async with asyncio.TaskGroup() as group:
+        probing = group.create_task(server.serve([listener]))
+        await service(lifecycle)
+        probing.cancel()
+    log.info("Stopped")
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,37 @@
+"""The interface of everything that answers a prompt."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from kibitz.prompts import AssistantMessage, Prompt
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Restart:
+    """Forget the text so far: the answer starts again."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The whole answer, which ends a stream."""
+
+    message: AssistantMessage
+    usage: Usage = Usage()
+    note: str = ""
+    """Something that a member may like to know, such as that a fallback model answered."""
+
+
+Chunk = str | Restart | Completion
+
+
+class Provider(Protocol):
+    def stream(self, prompt: Prompt) -> AsyncIterator[Chunk]:
+        """Yield the answer's text piece by piece, and then a `Completion`."""
+        ...

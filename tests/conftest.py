@@ -1,0 +1,20 @@
+import pytest
+
+from kibitz_runtime.broker import Broker
+from tests.support.redis_server import RedisServer
+
+
+@pytest.fixture(scope="session")
+async def redis_server(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    await server.start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+async def broker(redis_server):
+    """A connection to an empty Redis."""
+    async with Broker.at(redis_server.url) as broker:
+        await broker.run("FLUSHALL")
+        yield broker
