@@ -1,0 +1,1 @@
+"""Pure functions over the text that a model writes."""

@@ -1,0 +1,61 @@
+"""Takes out the reasoning that some models write into their answer between think tags."""
+
+import regex
+
+from kibitz_agent.text.code import FENCED, INLINE
+
+_TAGS = ("<think>", "</think>", "<thinking>", "</thinking>")
+_TAG = regex.compile(r"(?P<tag></?think(?:ing)?>)")
+_CLOSING_TAG = regex.compile(r"(?P<tag></think(?:ing)?>)")
+_TAG_OR_CODE = regex.compile(f"{_TAG.pattern}|{FENCED}|{INLINE}")
+# Reasoning often leaves a fence open, so only inline code can quote a tag there.
+_CLOSING_TAG_OR_CODE = regex.compile(f"{_CLOSING_TAG.pattern}|{INLINE}")
+
+
+def without_reasoning(text: str, *, final: bool) -> str:
+    """The answer in all the text streamed so far. Until `final`, what may yet be reasoning is held back.
+
+    The result only grows with the text, unless a lone closing tag shows that all before it was reasoning.
+    """
+    if "<" not in text:
+        return text
+    # The end of the text ends its line, which settles that a backtick still open there was not code.
+    text = text + "\n" if final else _without_tag_fragment(text)
+    end = len(text) - final
+    answer, position = "", 0
+    while found := _TAG_OR_CODE.search(text, position):
+        if found["tag"] is None:
+            undecided = found["unfinished"] is not None and _TAG.search(text, found.start())
+            if undecided:
+                return answer + text[position : undecided.start()]
+            answer += text[position : min(found.end(), end)]
+            position = found.end()
+        elif found["tag"].startswith("</"):
+            answer, position = "", _after_space(text, found.end())
+        else:
+            answer += text[position : found.start()]
+            position = _end_of_reasoning(text, found.end(), final)
+            if not answer or answer.isspace():
+                position = _after_space(text, position)
+    return answer + text[position:end]
+
+
+def _end_of_reasoning(text: str, start: int, final: bool) -> int:
+    for found in _CLOSING_TAG_OR_CODE.finditer(text, start):
+        if found["tag"]:
+            return found.end()
+    # A stray backtick can make the real closing tag look quoted; that must not cost the whole answer.
+    quoted = _CLOSING_TAG.search(text, start) if final else None
+    return quoted.end() if quoted else len(text)
+
+
+def _without_tag_fragment(text: str) -> str:
+    before, bracket, rest = text.rpartition("<")
+    fragment = bracket + rest
+    return before if fragment not in _TAGS and any(tag.startswith(fragment) for tag in _TAGS) else text
+
+
+def _after_space(text: str, position: int) -> int:
+    while position < len(text) and text[position].isspace():
+        position += 1
+    return position
