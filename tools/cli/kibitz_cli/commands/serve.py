@@ -1,0 +1,39 @@
+"""`kibitz serve`: one service, as a container or a supervisor runs it."""
+
+import sys
+from enum import StrEnum
+from functools import partial
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+
+class Service(StrEnum):
+    GATEWAY = "gateway"
+    AGENT = "agent"
+    RENDER = "render"
+
+
+def serve(
+    name: Annotated[Service, typer.Argument(help="The service to run.")],
+    port: Annotated[
+        int,
+        typer.Option(min=0, max=65535, show_default="a free one", help="For /healthz, /readyz and /metrics."),
+    ] = 0,
+    host: Annotated[str, typer.Option(help="The address that the port is on.")] = "127.0.0.1",
+) -> None:
+    """Run one service."""
+    if name is Service.GATEWAY:
+        # structlog loads rich whenever it can, which costs 4 MB. This makes it look uninstalled.
+        sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+
+    from kibitz_runtime import service
+    from kibitz_runtime.config import load_config, load_environment
+    from kibitz_runtime.logs import configure_logs
+
+    environment = load_environment()
+    config = load_config(environment, with_keys=name is Service.AGENT)
+    configure_logs(name.value, environment)
+    run = import_module(f"kibitz_{name}.service").run
+    service.serve(partial(run, config, environment), host=host, port=port)
