@@ -10,7 +10,10 @@ from kibitz.prompts import AssistantMessage, Prompt
 @dataclass(frozen=True)
 class Usage:
     input_tokens: int = 0
+    """The whole prompt, cached or not."""
     output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -33,5 +36,5 @@ Chunk = str | Restart | Completion
 
 class Provider(Protocol):
     def stream(self, prompt: Prompt) -> AsyncIterator[Chunk]:
-        """Yield the answer's text piece by piece, and then a `Completion`."""
+        """Yield the answer's text piece by piece, and then a `Completion`. Text alone will also do."""
         ...

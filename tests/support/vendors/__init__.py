@@ -1,0 +1,1 @@
+"""The wire formats of the vendors, for the scripted model server."""

@@ -1,0 +1,66 @@
+"""OpenAI's chat completions, and the dialects of DeepSeek and OpenRouter."""
+
+from tests.support.vendors.steps import Error, Wire, event
+
+
+class OpenAI(Wire):
+    base_path = "/v1"
+    path = "/chat/completions"
+    overflow = Error(400, "This model's maximum context length is 8192 tokens. However, you requested 9000.")
+
+    def mistake(self):
+        unanswered = set()
+        for message in self.body["messages"]:
+            if message["role"] == "tool":
+                if message["tool_call_id"] not in unanswered:
+                    return "Messages with role 'tool' must be a response to a preceding 'tool_calls'."
+                unanswered.remove(message["tool_call_id"])
+            elif unanswered:
+                break
+            else:
+                unanswered = {call["id"] for call in message.get("tool_calls") or ()}
+        return "'tool_calls' must be followed by tool messages." if unanswered else None
+
+    def chunk(self, **fields):
+        head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1}
+        return event({**head, "model": self.body["model"], **fields})
+
+    def delta(self, finish_reason=None, **delta):
+        return self.chunk(choices=[{"index": 0, "delta": delta, "finish_reason": finish_reason}])
+
+    def opening(self):
+        return self.delta(role="assistant", content="")
+
+    def text(self, text):
+        return self.delta(content=text)
+
+    def thinking(self, step):
+        return self.delta(reasoning_content=step.text)
+
+    def call(self, call):
+        index = self.calls - 1
+        function = {"name": call.name, "arguments": ""}
+        parts = [{"index": index, "id": call.id, "type": "function", "function": function}]
+        parts += [{"index": index, "function": {"arguments": half}} for half in call.halves()]
+        return "".join(self.delta(tool_calls=[part]) for part in parts)
+
+    def finish(self, step):
+        reasons = {"stop": "tool_calls" if self.calls else "stop", "refusal": "content_filter"}
+        wanted = self.body.get("stream_options", {}).get("include_usage")
+        usage = self.chunk(choices=[], usage=self.usage(step)) if wanted else ""
+        return self.delta(reasons.get(step.reason, step.reason)) + usage + "data: [DONE]\n\n"
+
+    def usage(self, step):
+        return {
+            "prompt_tokens": step.input_tokens,
+            "completion_tokens": step.output_tokens,
+            "total_tokens": step.input_tokens + step.output_tokens,
+            "prompt_tokens_details": {"cached_tokens": step.cached_tokens},
+        }
+
+    def error_body(self, error):
+        kind = "server_error" if error.status >= 500 else "invalid_request_error"
+        return {"error": {"message": error.message, "type": kind, "param": None, "code": None}}
+
+    def error(self, error):
+        return event(self.error_body(error))
