@@ -1,0 +1,50 @@
+"""What reading a file gives."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Self
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A PNG or JPEG at a size that models take."""
+
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A file's text; `cut` says that the file holds more."""
+
+    text: str = field(repr=False)
+    cut: bool
+
+    @classmethod
+    def gather(cls, pieces: Iterable[str], max_chars: int) -> Self:
+        """Joins the pieces that are not blank as paragraphs, and asks for no more once it has enough."""
+        text = ""
+        for piece in pieces:
+            if piece.strip():
+                text += f"\n\n{piece}" if text else piece
+            if len(text) > max_chars:
+                break
+        return cls(text[:max_chars], cut=len(text) > max_chars)
+
+
+class Unreadable(Exception):
+    """The message is a clause for the member that names the cause: "it is a password-protected PDF"."""
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Blames the file for a parser's failure: on bad bytes, parsers raise errors of every type."""
+    try:
+        yield
+    except Unreadable:
+        raise
+    except MemoryError as error:
+        raise Unreadable("it takes too much memory to read") from error
+    except Exception as error:
+        raise Unreadable(f"it is a damaged {kind}") from error

@@ -1,0 +1,37 @@
+"""The text of a PDF, page by page."""
+
+from io import BytesIO
+
+from pypdf import PdfReader, apply_configuration
+from pypdf.errors import FileNotDecryptedError, LimitReachedError
+
+from kibitz_agent.files.content import Text, Unreadable, parsing
+
+# Pictures are never unpacked, and a dense page's drawing commands take a few hundred kilobytes.
+_MAX_STREAM_BYTES = 10_000_000
+
+
+def read_pdf(data: bytes, max_chars: int) -> Text:
+    limits = apply_configuration(
+        zlib_maximum_output_length=_MAX_STREAM_BYTES,
+        lzw_maximum_output_length=_MAX_STREAM_BYTES,
+        run_length_maximum_output_length=_MAX_STREAM_BYTES,
+        array_based_stream_maximum_output_length=_MAX_STREAM_BYTES,
+    )
+    with parsing("PDF"), limits:
+        try:
+            pages = PdfReader(BytesIO(data)).pages
+            text = Text.gather((_encodable(page.extract_text().strip()) for page in pages), max_chars)
+        except FileNotDecryptedError as error:
+            raise Unreadable("it is a password-protected PDF") from error
+        except LimitReachedError as error:
+            raise Unreadable("the PDF unpacks to more than I can read") from error
+        if text.text:
+            return text
+        scanned = any(len(page.images) for page in pages)
+    raise Unreadable("the PDF has no text, only scans" if scanned else "the PDF has no text")
+
+
+def _encodable(text: str) -> str:
+    """A font's character map can yield halves of surrogate pairs, which JSON encoders refuse."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -1,0 +1,22 @@
+"""Text, code, CSV and JSON, in the encoding and with the line ends that people saved them with."""
+
+from chardet import EncodingEra, detect
+
+from kibitz_agent.files.content import Text, Unreadable
+
+# A Windows line end in UTF-32.
+_MAX_BYTES_PER_CHAR = 8
+
+
+def read_plain(data: bytes, max_chars: int) -> Text | None:
+    """None if the bytes are not text."""
+    enough = _MAX_BYTES_PER_CHAR * (max_chars + 1)
+    guess = detect(data, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=enough)
+    # chardet names no encoding for a log full of colour codes, or for text that starts like a bitmap.
+    text = data[:enough].decode(guess["encoding"] or "utf-8", "replace")
+    if text.count("\0") + text.count("\N{REPLACEMENT CHARACTER}") > len(text) / 5:
+        return None
+    text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    if not text.strip():
+        raise Unreadable("it is empty")
+    return Text(text[:max_chars], cut=len(text) > max_chars)
