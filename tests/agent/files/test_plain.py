@@ -50,8 +50,8 @@ def test_text_that_resembles_something_else_is_still_text(text):
 
 
 def test_a_stray_nul_is_dropped():
-    text = "name,city,price\nJosé,São Paulo,3.50\nZoë,Besançon,7.25\n"
-    assert read(text.replace("Paulo", "Paulo\0").encode()).text == text
+    text = "name,city,price\nJosé,São Paulo,3.50\nZoë,Besançon,7.25\n" * 3
+    assert read(text.replace("Paulo", "Paulo\0", 1).encode()).text == text
 
 
 @pytest.mark.parametrize("encoding", UNICODE)

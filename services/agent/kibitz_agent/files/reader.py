@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Self
 
 from kibitz_agent.files.content import Picture, Text, Unreadable
@@ -21,6 +21,7 @@ class FileReader:
     """
 
     def __init__(self, *, concurrency: int = 2, deadline: float = 20.0) -> None:
+        self._concurrency = concurrency
         self._slots = asyncio.Semaphore(concurrency)
         self._deadline = deadline
         self._children: set[Process] = set()
@@ -32,10 +33,15 @@ class FileReader:
     async def __aexit__(self, *_: object) -> None:
         self._closed = True
         await asyncio.gather(*map(_end, self._children))
+        # A child that is still starting is ended by its own call, which then frees its slot.
+        async with AsyncExitStack() as held:
+            for _slot in range(self._concurrency):
+                await held.enter_async_context(self._slots)
 
     async def read(self, name: str, data: bytes, *, max_pixels: int, max_chars: int) -> Picture | Text:
         """What `read_file` gives. Cancelling the call ends its process."""
         async with self._slots:
+            self._check_open()
             answer = await self._run_child(pickle.dumps((name, data, max_pixels, max_chars)))
         outcome: Picture | Text | Unreadable = pickle.loads(answer)
         if isinstance(outcome, Unreadable):
