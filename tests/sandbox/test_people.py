@@ -1,0 +1,116 @@
+"""The people's side: the client, the guard around it, and the demo as a process."""
+
+import asyncio
+import io
+import sys
+
+import discord as dpy
+import httpx
+import pytest
+
+from kibitz_sandbox import DEMO_TOKEN
+from kibitz_sandbox.client import DM, SandboxClient, SandboxError
+from kibitz_sandbox.demo import furnish
+from kibitz_sandbox.messages import File
+from kibitz_sandbox.sandbox import Sandbox
+
+
+@pytest.fixture
+async def http(discord):
+    async with httpx.AsyncClient(base_url=discord.url, trust_env=False) as client:
+        yield client
+
+
+async def test_the_client_follows_an_answer_as_it_streams(discord, bot):
+    async with SandboxClient(discord.url, "Ann") as client, client.follow() as changes:
+        assert await client.bot_connected()
+        heard = bot.next("message")
+        asked = await client.say("general", "Why?", mention=True, files={"q.txt": b"q"})
+        question = await heard
+        assert (question.clean_content, await question.attachments[0].read()) == ("@Kibitz Why?", b"q")
+        sent = await question.reply("Be", view=dpy.ui.View().add_item(dpy.ui.Button(label="Stop")))
+        await sent.edit(content="Be\u2028cause", view=None, attachments=[dpy.File(io.BytesIO(b"a"), "a.md")])
+
+        _, first, final = [await anext(changes) for _ in range(3)]
+        assert (first.content, first.streaming, first.reply_to.id) == ("Be", True, asked.id)
+        assert (final.content, final.streaming) == ("Be\u2028cause", False)
+        assert await client.download(final.files[0]) == b"a"
+
+
+async def test_a_person_does_not_see_anothers_dm(discord, guild, ann):
+    bob = guild.add_member("Bob")
+    async with SandboxClient(discord.url, "Ann") as client, client.follow() as changes:
+        discord.say(bob, discord.dm(bob), "private")
+        await client.say(DM, "mine")
+        assert (await anext(changes)).content == "mine"
+
+
+@pytest.mark.parametrize(
+    ("person", "name", "text", "reason"),
+    [
+        ("Nobody", "general", "x", "called Nobody"),
+        ("Ann", "nowhere", "x", "no channel called nowhere"),
+        ("Ann", "general", " ", "empty message"),
+        ("Ann", "general", "x" * 4001, "4000 or fewer"),
+    ],
+    ids=["person", "channel", "empty", "long"],
+)
+async def test_a_refusal_says_why(discord, channel, ann, person, name, text, reason):
+    async with SandboxClient(discord.url, person) as client:
+        with pytest.raises(SandboxError, match=reason):
+            await client.say(name, text)
+
+
+@pytest.mark.parametrize(
+    "headers", [{"Origin": "https://example.test"}, {"Origin": "null"}, {"Host": "localhost.example.test"}]
+)
+async def test_other_sites_are_kept_out(channel, ann, http, headers):
+    path = f"/sandbox/Ann/channels/{channel.id}/messages"
+    assert (await http.post(path, json={"text": "theirs"}, headers=headers)).status_code == 403
+    assert (await http.get("/gateway", headers=headers)).status_code == 403
+    await http.post(path, json={"text": "ours"})
+    assert [message.content for message in channel.messages] == ["ours"]
+
+
+@pytest.mark.parametrize("content_type", ["text/html", "image/svg+xml"])
+async def test_an_upload_is_never_served_as_a_page(discord, channel, ann, http, content_type):
+    discord.say(ann, channel, files=[File("page.html", b"<script></script>", content_type)])
+    (message,) = (await http.get(f"/sandbox/Ann/channels/{channel.id}/messages")).json()
+    headers = (await http.get(message["files"][0]["url"])).headers
+    assert (headers["Content-Type"], headers["Content-Disposition"]) == (
+        "application/octet-stream",
+        "attachment",
+    )
+
+
+def test_the_demo_has_the_same_ids_in_every_run():
+    first, second = Sandbox(), Sandbox()
+    furnish(first)
+    furnish(second)
+    assert list(first.world.channels) == list(second.world.channels) != []
+
+
+async def test_the_demo_serves_until_sigterm_and_names_a_busy_port():
+    def start(port):
+        pipes = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
+        return asyncio.create_subprocess_exec(sys.executable, "-m", "kibitz_sandbox", "--port", port, **pipes)
+
+    process = await start("0")
+    try:
+        greeting = (await process.stdout.readline()).decode()
+        url = greeting.split()[-1]
+        async with httpx.AsyncClient(trust_env=False) as http:
+            assert (await http.get(f"{url}/healthz")).status_code == 200
+        rival = await start(url.rpartition(":")[2])
+        assert b"Choose another" in (await rival.communicate())[0]
+        async with SandboxClient(url) as client, client.follow() as changes:
+            assert {p.standing for p in (await client.state()).people} == {"member", "mod", "admin", "owner"}
+            process.terminate()
+            with pytest.raises(SandboxError, match="has stopped"):
+                await anext(changes)
+        assert (await process.communicate(), process.returncode) == ((b"", None), 0)
+        assert DEMO_TOKEN not in greeting
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.communicate()

@@ -1,0 +1,32 @@
+"""The small furnished server that a newcomer sees."""
+
+from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.sandbox import Sandbox
+
+MODERATE = Permission.MANAGE_MESSAGES | Permission.MANAGE_THREADS
+
+
+def furnish(discord: Sandbox) -> None:
+    """Furnish before the sandbox starts: ids are then the same in every run, so stored settings apply."""
+    guild = discord.add_guild("The Back Room", owner=discord.owner)
+    regulars = guild.add_role("Regulars")
+    mods = guild.add_role("Mods", MODERATE)
+    admins = guild.add_role("Admins", MODERATE | Permission.MANAGE_GUILD)
+    member = guild.add_member("Mia")
+    mod = guild.add_member("Theo", roles=[regulars, mods])
+    admin = guild.add_member("Ada", roles=[regulars, admins])
+
+    chat = guild.add_category("Chat")
+    general = guild.add_channel("general", category=chat, topic="Mention the bot to ask it anything.")
+    guild.add_channel("random", category=chat, topic="Each channel is its own conversation.")
+    guild.add_forum("help", category=chat, topic="One post for each question.")
+    general.add_thread("Weekend plans", owner=mod)
+
+    staff = guild.add_category("Staff")
+    staff.overwrite(guild.everyone, deny=Permission.VIEW_CHANNEL)
+    for role in (mods, admins, guild.bot_role):
+        staff.overwrite(role, allow=Permission.VIEW_CHANNEL)
+    guild.add_channel("mod-room", category=staff, topic="Only mods and admins see this channel.")
+
+    for person in (member, mod, admin, discord.owner):
+        discord.dm(person)

@@ -1,0 +1,256 @@
+"""Users, servers and channels, and the world that holds them and announces their changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+from kibitz_sandbox.errors import DiscordError, Refusal
+from kibitz_sandbox.permissions import ALL, ORDINARY, Permission
+from kibitz_sandbox.settings import Settings
+from kibitz_sandbox.snowflakes import Snowflakes
+
+if TYPE_CHECKING:
+    from kibitz_sandbox.interactions import Interaction
+    from kibitz_sandbox.messages import Attachment, Message
+
+Json = dict[str, Any]
+
+
+@dataclass(eq=False)
+class User:
+    id: int
+    name: str
+    bot: bool = False
+    webhook: bool = False
+
+    @property
+    def mention(self) -> str:
+        return f"<@{self.id}>"
+
+
+@dataclass(eq=False)
+class Role:
+    id: int
+    name: str
+    permissions: Permission
+
+    @property
+    def mention(self) -> str:
+        return f"<@&{self.id}>"
+
+
+@dataclass
+class Membership:
+    roles: list[Role]
+    nick: str | None = None
+
+
+class ChannelType(IntEnum):
+    TEXT = 0
+    DM = 1
+    CATEGORY = 4
+    THREAD = 11
+    PRIVATE_THREAD = 12
+    FORUM = 15
+
+
+class World:
+    """All that the sandbox knows. Listeners hear of each change under the name of Discord's event."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.url = ""
+        self.ids = Snowflakes()
+        self.listeners: list[Callable[[str, Any], None]] = []
+        self.users: dict[int, User] = {}
+        self.guilds: dict[int, Guild] = {}
+        self.channels: dict[int, Channel] = {}
+        self.dms: dict[User, Channel] = {}
+        self.messages: dict[int, Message] = {}
+        self.nonces: dict[tuple[User, str], Message] = {}
+        self.attachments: dict[int, Attachment] = {}
+        self.interactions: dict[str, Interaction] = {}
+        self.commands: list[Json] = []
+        self.bot = self.add_user("Kibitz", bot=True)
+        self.owner = self.add_user("Olive")
+
+    def emit(self, event: str, subject: object = None) -> None:
+        for listener in self.listeners:
+            listener(event, subject)
+
+    def add_user(self, name: str, *, bot: bool = False, webhook: bool = False) -> User:
+        user = User(self.ids.next(), name, bot or webhook, webhook)
+        self.users[user.id] = user
+        return user
+
+    def dm(self, user: User) -> Channel:
+        if user not in self.dms:
+            channel = Channel(self.ids.next(), user.name, ChannelType.DM, world=self, recipient=user)
+            self.dms[user] = self.channels[channel.id] = channel
+        return self.dms[user]
+
+    def channel(self, channel_id: int, viewer: User) -> Channel:
+        if channel_id not in self.channels:
+            raise DiscordError(Refusal.UNKNOWN_CHANNEL)
+        if not self.channels[channel_id].allows(viewer, Permission.VIEW_CHANNEL):
+            raise DiscordError(Refusal.MISSING_ACCESS)
+        return self.channels[channel_id]
+
+
+class Guild:
+    def __init__(self, world: World, name: str, owner: User) -> None:
+        self.world, self.name, self.owner = world, name, owner
+        self.id = world.ids.next()
+        self.everyone = Role(self.id, "@everyone", ORDINARY)
+        self.bot_role = Role(world.ids.next(), world.bot.name, ORDINARY)
+        self.roles = {role.id: role for role in (self.everyone, self.bot_role)}
+        self.members = {world.bot: Membership([self.bot_role]), owner: Membership([])}
+        self.channels: list[Channel] = []
+        world.guilds[self.id] = self
+        world.emit("GUILD_CREATE", self)
+
+    def add_role(self, name: str, permissions: Permission = Permission.NONE) -> Role:
+        role = Role(self.world.ids.next(), name, permissions)
+        self.roles[role.id] = role
+        self.world.emit("GUILD_ROLE_CREATE", (self, role))
+        return role
+
+    def add_member(
+        self,
+        who: str | User,
+        *,
+        roles: Iterable[Role] = (),
+        permissions: Permission = Permission.NONE,
+        nick: str | None = None,
+        bot: bool = False,
+    ) -> User:
+        """Add a new user by name, or one who exists. For a member, this replaces the roles and nick."""
+        user = self.world.add_user(who, bot=bot) if isinstance(who, str) else who
+        own_role = [self.add_role(f"{user.name}'s role", permissions)] if permissions else []
+        self.members[user] = Membership([*roles, *own_role], nick)
+        self.world.emit("GUILD_MEMBER_UPDATE", (self, user))
+        return user
+
+    def add_channel(self, name: str, *, category: Channel | None = None, topic: str = "") -> Channel:
+        return self._add(name, ChannelType.TEXT, category, topic)
+
+    def add_forum(self, name: str, *, category: Channel | None = None, topic: str = "") -> Channel:
+        return self._add(name, ChannelType.FORUM, category, topic)
+
+    def add_category(self, name: str) -> Channel:
+        return self._add(name, ChannelType.CATEGORY, None, "")
+
+    def adopt(self, channel: Channel) -> Channel:
+        self.channels.append(channel)
+        self.world.channels[channel.id] = channel
+        self.world.emit("THREAD_CREATE" if channel.is_thread else "CHANNEL_CREATE", channel)
+        return channel
+
+    def _add(self, name: str, kind: ChannelType, category: Channel | None, topic: str) -> Channel:
+        channel = Channel(self.world.ids.next(), name, kind, world=self.world, guild=self, parent=category)
+        channel.topic = topic
+        channel.overwrites = dict(category.overwrites) if category else {}
+        return self.adopt(channel)
+
+
+@dataclass(eq=False, repr=False)
+class Channel:
+    id: int
+    name: str
+    type: ChannelType
+    _: KW_ONLY
+    world: World
+    guild: Guild | None = None
+    parent: Channel | None = None
+    recipient: User | None = None
+    owner: User | None = None
+    topic: str = ""
+    archived: bool = False
+    locked: bool = False
+    last_message_id: int | None = None
+    invited: set[User] = field(default_factory=set)
+    overwrites: dict[Role | User, tuple[Permission, Permission]] = field(default_factory=dict)
+    messages: list[Message] = field(default_factory=list)
+    typing: list[float] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<Channel {self.name}>"
+
+    @property
+    def mention(self) -> str:
+        return f"<#{self.id}>"
+
+    @property
+    def is_thread(self) -> bool:
+        return self.type in (ChannelType.THREAD, ChannelType.PRIVATE_THREAD)
+
+    @property
+    def bot_messages(self) -> list[Message]:
+        return [message for message in self.messages if message.author is self.world.bot]
+
+    def add_thread(
+        self,
+        name: str,
+        *,
+        owner: User | None = None,
+        private_to: Iterable[User] | None = None,
+        thread_id: int | None = None,
+    ) -> Channel:
+        if self.guild is None or self.type not in (ChannelType.TEXT, ChannelType.FORUM):
+            raise DiscordError(Refusal.WRONG_CHANNEL_TYPE)
+        thread = Channel(
+            thread_id or self.world.ids.next(),
+            name,
+            ChannelType.THREAD if private_to is None else ChannelType.PRIVATE_THREAD,
+            world=self.world,
+            guild=self.guild,
+            parent=self,
+            owner=owner or self.guild.owner,
+            invited=set(private_to or ()),
+        )
+        if self.type is ChannelType.FORUM:
+            self.last_message_id = thread.id
+        return self.guild.adopt(thread)
+
+    def overwrite(
+        self, target: Role | User, *, allow: Permission = Permission.NONE, deny: Permission = Permission.NONE
+    ) -> None:
+        self.overwrites[target] = (allow, deny)
+        self.world.emit("CHANNEL_UPDATE", self)
+
+    def archive(self, archived: bool = True, *, locked: bool = False) -> None:
+        self.archived, self.locked = archived, locked
+        self.world.emit("THREAD_UPDATE", self)
+
+    def allows(self, user: User, permission: Permission) -> bool:
+        return permission in self.permissions(user)
+
+    def permissions(self, user: User) -> Permission:
+        if self.guild is None:
+            return ORDINARY if user in (self.recipient, self.world.bot) else Permission.NONE
+        if self.is_thread and self.parent:
+            inherited = self.parent.permissions(user)
+            is_open = self.type is ChannelType.THREAD or Permission.MANAGE_THREADS in inherited
+            return inherited if is_open or user in self.invited else Permission.NONE
+        if user.webhook:
+            return ORDINARY
+        return self._member_permissions(self.guild, user) if user in self.guild.members else Permission.NONE
+
+    def _member_permissions(self, guild: Guild, user: User) -> Permission:
+        roles = guild.members[user].roles
+        granted = guild.everyone.permissions
+        for role in roles:
+            granted |= role.permissions
+        if user is guild.owner or Permission.ADMINISTRATOR in granted:
+            return ALL
+        for targets in ([guild.everyone], roles, [user]):
+            # Among a member's roles, an allowance beats a denial.
+            layer = [self.overwrites[target] for target in targets if target in self.overwrites]
+            for _, deny in layer:
+                granted ^= granted & deny
+            for allow, _ in layer:
+                granted |= allow
+        return granted if Permission.VIEW_CHANNEL in granted else Permission.NONE

@@ -1,0 +1,123 @@
+"""The world as one person sees it."""
+
+from dataclasses import asdict
+
+from kibitz_sandbox import commands
+from kibitz_sandbox.messages import Attachment, Message, MessageType
+from kibitz_sandbox.model import Channel, Guild, User
+from kibitz_sandbox.people import views
+from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.snowflakes import made_at
+from kibitz_sandbox.wire.cdn import PICTURES, signed_path
+
+QUOTE_LENGTH = 200
+
+
+class Viewer:
+    def __init__(self, guild: Guild, user: User) -> None:
+        self.world, self.guild, self.user = guild.world, guild, user
+
+    def sees(self, message: Message) -> bool:
+        return message.shown_to(self.user) and message.channel.allows(self.user, Permission.VIEW_CHANNEL)
+
+    def state(self, *, connected: bool) -> views.State:
+        channels = [c for c in (*self.guild.channels, self.world.dm(self.user)) if c.permissions(self.user)]
+        return views.State(
+            server=self.guild.name,
+            connected=connected,
+            me=self.person(self.user),
+            bot=self.person(self.world.bot),
+            people=[self.person(user) for user in self.guild.members if not user.bot],
+            roles=[
+                views.RoleView(id=str(role.id), name=role.name)
+                for role in self.guild.roles.values()
+                if role not in (self.guild.everyone, self.guild.bot_role)
+            ],
+            channels=[self._channel(channel) for channel in channels],
+            commands=[self._command(leaf, channels) for leaf in commands.leaves(self.world)],
+        )
+
+    def person(self, user: User) -> views.PersonView:
+        membership = self.guild.members.get(user)
+        roles = membership.roles if membership else []
+        view = views.PersonView(
+            id=str(user.id), name=user.name, standing="member", role_ids=[str(role.id) for role in roles]
+        )
+        if user.bot:
+            view.standing = "bot"
+        elif user is self.world.owner:
+            view.standing = "owner"
+        elif any(role.permissions & (Permission.MANAGE_GUILD | Permission.ADMINISTRATOR) for role in roles):
+            view.standing = "admin"
+        elif any(role.permissions & Permission.MANAGE_MESSAGES for role in roles):
+            view.standing = "mod"
+        return view
+
+    def message(self, message: Message) -> views.MessageView:
+        is_starter = message.type is MessageType.THREAD_STARTER
+        shown = message.reference if is_starter and message.reference else message
+        body = shown.forward or shown
+        return views.MessageView(
+            id=str(message.id),
+            channel_id=str(message.channel.id),
+            author=self.person(shown.author),
+            time=made_at(shown.id),
+            content=body.content,
+            reply_to=_quote(message.reference) if message.reference and not is_starter else None,
+            command=_invocation(message),
+            thread_id=str(message.thread.id) if message.thread else None,
+            files=[self._file(attachment) for attachment in body.attachments if not shown.deleted],
+            buttons=[views.ButtonView(**asdict(button)) for button in message.buttons],
+            pings_me=self.user in message.mentions or "everyone" in message.mentions,
+            edited=message.edited_at is not None,
+            ephemeral=message.ephemeral,
+            loading=message.loading,
+            deleted=message.deleted,
+        )
+
+    def _channel(self, channel: Channel) -> views.ChannelView:
+        return views.ChannelView(
+            id=str(channel.id),
+            name=channel.name if channel.guild else self.world.bot.name,
+            kind="thread" if channel.is_thread else channel.type.name.lower(),
+            parent_id=str(channel.parent.id) if channel.parent else None,
+            topic=channel.topic,
+        )
+
+    def _command(self, leaf: commands.Leaf, channels: list[Channel]) -> views.CommandView:
+        needed = Permission(int(leaf.command["default_member_permissions"] or 0))
+        return views.CommandView(
+            path=leaf.path,
+            menu=leaf.command["type"] != commands.SLASH,
+            description=leaf.description,
+            options=list(leaf.options.values()),
+            channel_ids=[
+                str(channel.id)
+                for channel in channels
+                if commands.offered(leaf, channel)
+                and (not channel.guild or channel.allows(self.user, needed))
+            ],
+        )
+
+    def _file(self, attachment: Attachment) -> views.FileView:
+        file = attachment.file
+        return views.FileView(
+            name=file.name,
+            size=len(file.data),
+            url=signed_path(self.world, attachment),
+            picture=file.content_type in PICTURES,
+            description=file.description,
+        )
+
+
+def _quote(message: Message) -> views.Quote:
+    text = "The original message was deleted." if message.deleted else message.content[:QUOTE_LENGTH]
+    return views.Quote(id=str(message.id), author=message.author.name, text=text)
+
+
+def _invocation(message: Message) -> views.Quote | None:
+    interaction = message.interaction
+    if not (interaction and interaction.leaf and message.type is not MessageType.DEFAULT):
+        return None
+    name = interaction.leaf.path if interaction.target else f"/{interaction.leaf.path}"
+    return views.Quote(id=None, author=interaction.user.name, text=name)

@@ -1,0 +1,97 @@
+"""What the API under /sandbox/ shows a person. Ids are text, since JavaScript would round them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+
+class RoleView(BaseModel):
+    id: str
+    name: str
+
+
+class PersonView(BaseModel):
+    id: str
+    name: str
+    standing: Literal["member", "mod", "admin", "owner", "bot"]
+    role_ids: list[str]
+
+
+class ChannelView(BaseModel):
+    id: str
+    name: str
+    kind: str
+    parent_id: str | None
+    topic: str
+
+
+class CommandView(BaseModel):
+    path: str
+    menu: bool
+    description: str
+    options: list[dict[str, Any]]
+    channel_ids: list[str]
+
+
+class State(BaseModel):
+    event: Literal["state"] = "state"
+    server: str
+    connected: bool
+    me: PersonView
+    bot: PersonView
+    people: list[PersonView]
+    roles: list[RoleView]
+    channels: list[ChannelView]
+    commands: list[CommandView]
+
+
+class FileView(BaseModel):
+    name: str
+    size: int
+    url: str
+    picture: bool
+    description: str | None
+
+
+class ButtonView(BaseModel):
+    label: str
+    custom_id: str | None
+    style: int
+    disabled: bool
+
+
+class Quote(BaseModel):
+    """The message that another replies to, or the command that it answers."""
+
+    id: str | None
+    author: str
+    text: str
+
+
+class MessageView(BaseModel):
+    event: Literal["message"] = "message"
+    id: str
+    channel_id: str
+    author: PersonView
+    time: str
+    content: str
+    reply_to: Quote | None
+    command: Quote | None
+    thread_id: str | None
+    files: list[FileView]
+    buttons: list[ButtonView]
+    pings_me: bool
+    edited: bool
+    ephemeral: bool
+    loading: bool
+    deleted: bool
+
+    @property
+    def streaming(self) -> bool:
+        """Whether more is to come: Kibitz shows a Stop button until its answer is final."""
+        return self.loading or bool(self.buttons)
+
+
+class Typing(BaseModel):
+    event: Literal["typing"] = "typing"
+    channel_id: str

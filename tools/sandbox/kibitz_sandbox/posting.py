@@ -1,0 +1,221 @@
+"""Discord's rules for posting, editing and deleting, the same for the bot and for people."""
+
+import time
+from bisect import insort
+from copy import copy
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from kibitz_sandbox.drafts import ALL_MENTIONS, USER_MENTIONS, Draft, Reference, mentions_in
+from kibitz_sandbox.errors import DiscordError, Refusal, invalid
+from kibitz_sandbox.messages import (
+    EPHEMERAL,
+    HAS_SNAPSHOT,
+    HAS_THREAD,
+    LOADING,
+    Attachment,
+    Message,
+    MessageType,
+    Revision,
+)
+from kibitz_sandbox.model import Channel, ChannelType, User
+from kibitz_sandbox.permissions import Permission
+
+MAX_CONTENT = 2000
+MAX_PERSON_CONTENT = 4000  # what a person with Nitro may send
+MAX_FILES = 10
+MAX_FILE_BYTES = 10 * 2**20
+
+
+def find(channel: Channel, message_id: int) -> Message:
+    message = channel.world.messages.get(message_id)
+    if message is None or message.channel is not channel or message.ephemeral:
+        raise DiscordError(Refusal.UNKNOWN_MESSAGE)
+    return message
+
+
+def require(channel: Channel, user: User, permission: Permission) -> None:
+    if not channel.allows(user, Permission.VIEW_CHANNEL):
+        raise DiscordError(Refusal.MISSING_ACCESS)
+    if not channel.allows(user, permission):
+        raise DiscordError(Refusal.MISSING_PERMISSIONS)
+
+
+def require_speaker(channel: Channel, user: User) -> None:
+    """Refuse a user who may not speak in the channel."""
+    if channel.type in (ChannelType.CATEGORY, ChannelType.FORUM):
+        raise DiscordError(Refusal.NOT_A_TEXT_CHANNEL)
+    needed = Permission.SEND_MESSAGES_IN_THREADS if channel.is_thread else Permission.SEND_MESSAGES
+    require(channel, user, needed)
+    if channel.locked and not channel.allows(user, Permission.MANAGE_THREADS):
+        raise DiscordError(Refusal.LOCKED_THREAD)
+
+
+def post(
+    channel: Channel,
+    author: User,
+    draft: Draft,
+    *,
+    message_id: int | None = None,
+    forward: Message | None = None,
+) -> Message:
+    require_speaker(channel, author)
+    if draft.enforce_nonce and (earlier := _with_nonce(channel, author, draft.nonce)):
+        return earlier
+    message = Message(id=message_id or channel.world.ids.next(), channel=channel, author=author)
+    message.nonce, message.flags = draft.nonce, (draft.flags or 0) & ~(EPHEMERAL | LOADING)
+    if draft.message_reference:
+        message.reference = _replied_to(channel, author, draft.message_reference)
+        message.type = MessageType.REPLY if message.reference else MessageType.DEFAULT
+    if forward:
+        message.forward = copy(forward)
+        message.flags |= HAS_SNAPSHOT
+    fill(message, draft)
+    if draft.nonce is not None:
+        channel.world.nonces[author, str(draft.nonce)] = message
+    if channel.archived:
+        channel.archive(False, locked=channel.locked)
+    return publish(message)
+
+
+def publish(message: Message) -> Message:
+    channel = message.channel
+    message.revisions.append(Revision(time.monotonic(), message.content))
+    insort(channel.messages, message, key=lambda other: other.id)
+    channel.world.messages[message.id] = message
+    if not message.ephemeral:
+        channel.last_message_id = max(message.id, channel.last_message_id or 0)
+    channel.world.emit("MESSAGE_CREATE", message)
+    return message
+
+
+def edit(message: Message, editor: User, draft: Draft) -> Message:
+    if message.author is not editor:
+        raise DiscordError(Refusal.NOT_THE_AUTHOR)
+    if message.channel.archived:
+        raise DiscordError(Refusal.ARCHIVED_THREAD)
+    fill(message, draft)
+    if not message.loading:
+        message.edited_at = datetime.now(UTC).isoformat()
+    message.flags &= ~LOADING
+    message.revisions.append(Revision(time.monotonic(), message.content))
+    message.channel.world.emit("MESSAGE_UPDATE", message)
+    return message
+
+
+def reword(message: Message, editor: User, text: str) -> None:
+    """A person's edit, which keeps a reply as quiet or as loud as it was."""
+    pinged = message.reference is not None and message.reference.author in message.mentions
+    allowed = ALL_MENTIONS.model_copy(update={"replied_user": pinged})
+    edit(message, editor, Draft(content=text, allowed_mentions=allowed))
+
+
+def delete(message: Message, deleter: User) -> None:
+    if message.author is not deleter:
+        require(message.channel, deleter, Permission.MANAGE_MESSAGES)
+    remove(message)
+    message.channel.world.emit("MESSAGE_DELETE", message)
+
+
+def remove(message: Message) -> None:
+    world = message.channel.world
+    if message.deleted:
+        raise DiscordError(Refusal.UNKNOWN_MESSAGE)
+    message.deleted = True
+    message.channel.messages.remove(message)
+    del world.messages[message.id]
+    for attachment in message.attachments:
+        del world.attachments[attachment.id]
+
+
+def start_thread(message: Message, user: User, name: str) -> Channel:
+    require(message.channel, user, Permission.CREATE_PUBLIC_THREADS)
+    if message.thread:
+        raise DiscordError(Refusal.THREAD_EXISTS)
+    world = message.channel.world
+    thread = message.thread = message.channel.add_thread(name, owner=user, thread_id=message.id)
+    message.flags |= HAS_THREAD
+    world.emit("MESSAGE_UPDATE", message)
+    starter = MessageType.THREAD_STARTER
+    publish(Message(id=world.ids.next(), channel=thread, author=user, type=starter, reference=message))
+    return thread
+
+
+def open_post(forum: Channel, author: User, title: str, draft: Draft) -> Message:
+    if forum.type is not ChannelType.FORUM:
+        raise DiscordError(Refusal.WRONG_CHANNEL_TYPE)
+    require(forum, author, Permission.SEND_MESSAGES)
+    message = Message(id=forum.world.ids.next(), channel=forum, author=author)
+    fill(message, draft)
+    message.channel = forum.add_thread(title, owner=author, thread_id=message.id)
+    return publish(message)
+
+
+def fill(message: Message, draft: Draft) -> None:
+    """Give the message what the draft sets, or refuse and change nothing."""
+    given, world = draft.model_fields_set, message.channel.world
+    changed = replace(message, attachments=_attachments(message, draft))
+    if "content" in given:
+        changed.content = draft.content or ""
+    if "embeds" in given:
+        changed.embeds = draft.embeds or []
+    if "components" in given:
+        changed.components = [row.model_dump(exclude_none=True) for row in draft.components or []]
+    _check(changed)
+    for attachment in message.attachments:
+        del world.attachments[attachment.id]
+    world.attachments.update({attachment.id: attachment for attachment in changed.attachments})
+    message.content, message.attachments = changed.content, changed.attachments
+    message.embeds, message.components = changed.embeds, changed.components
+    if "content" in given or not message.revisions:
+        default = USER_MENTIONS if message.interaction else ALL_MENTIONS
+        message.mentions = mentions_in(message, draft.allowed_mentions or default)
+        message.pings.update(message.mentions)
+
+
+def _attachments(message: Message, draft: Draft) -> list[Attachment]:
+    channel = message.channel
+    if draft.uploads and not message.interaction:
+        require(channel, message.author, Permission.ATTACH_FILES)
+    notes = {note.id: note.description for note in draft.attachments or []}
+    kept = [old for old in message.attachments if draft.attachments is None or old.id in notes]
+    files = [replace(file, description=notes.get(n, file.description)) for n, file in draft.uploads.items()]
+    return kept + [Attachment(channel.world.ids.next(), channel.id, file) for file in files]
+
+
+def _check(message: Message) -> None:
+    limit = MAX_CONTENT if message.author.bot else MAX_PERSON_CONTENT
+    if len(message.content.encode("utf-16-le", "surrogatepass")) > 2 * limit:
+        raise invalid("content", f"Must be {limit} or fewer in length.")
+    if len(message.attachments) > MAX_FILES:
+        raise invalid("attachments", f"Must be {MAX_FILES} or fewer in length.")
+    if message.author.bot and any(len(file.data) > MAX_FILE_BYTES for file in message.files):
+        raise DiscordError(Refusal.TOO_LARGE)
+    if not (
+        message.content or message.attachments or message.embeds or message.components or message.forward
+    ):
+        raise DiscordError(Refusal.EMPTY_MESSAGE)
+    world = message.channel.world
+    watched = message.channel.guild and message.author is world.bot
+    if watched and any(word.lower() in message.content.lower() for word in world.settings.automod):
+        raise DiscordError(Refusal.AUTOMOD)
+
+
+def _replied_to(channel: Channel, author: User, reference: Reference) -> Message | None:
+    if not channel.allows(author, Permission.READ_MESSAGE_HISTORY):
+        raise DiscordError(Refusal.REPLY_NEEDS_HISTORY)
+    try:
+        return find(channel, reference.message_id)
+    except DiscordError:
+        if reference.fail_if_not_exists:
+            raise invalid("message_reference", "Unknown message") from None
+        return None
+
+
+def _with_nonce(channel: Channel, author: User, nonce: str | int | None) -> Message | None:
+    """The recent message with this nonce. A deleted one still uses its nonce up."""
+    world = channel.world
+    earlier = world.nonces.get((author, str(nonce)))
+    if earlier and time.monotonic() - earlier.revisions[0].time < world.settings.nonce_window:
+        return earlier
+    return None

@@ -1,0 +1,195 @@
+"""The sandbox as a test or a benchmark drives it."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any, Self, TypeVar
+
+from aiohttp import web
+
+from kibitz_sandbox import guard, interactions, posting
+from kibitz_sandbox.commands import Value
+from kibitz_sandbox.drafts import ALL_MENTIONS, Draft, Reference
+from kibitz_sandbox.interactions import Interaction
+from kibitz_sandbox.messages import File, Message
+from kibitz_sandbox.model import Channel, Guild, Json, User, World
+from kibitz_sandbox.people.api import PeopleApi
+from kibitz_sandbox.settings import Settings
+from kibitz_sandbox.wire import cdn
+from kibitz_sandbox.wire.calls import PREFIX, Request
+from kibitz_sandbox.wire.faults import Failure, Hold, Match
+from kibitz_sandbox.wire.gateway import Gateway
+from kibitz_sandbox.wire.rest import Rest
+from kibitz_sandbox.wire.routes import Routes
+
+T = TypeVar("T")
+
+MAX_BODY_BYTES = 80 * 2**20
+
+
+class Sandbox:
+    """A local Discord, served on loopback inside `async with`. Keywords are the fields of `Settings`."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = Settings(**settings)
+        self.world = World(self.settings)
+        self.bot, self.owner = self.world.bot, self.world.owner
+        self.gateway = Gateway(self.world)
+        self._routes = Routes(self.world, self.gateway)
+        self._rest = Rest(self.world, self._routes)
+        self._people = PeopleApi(self.world, self.gateway)
+        self._changed = asyncio.Event()
+        self.world.listeners.append(self._wake)
+
+    async def __aenter__(self) -> Self:
+        app = web.Application(middlewares=[guard.same_origin_only], client_max_size=MAX_BODY_BYTES)
+        app.on_response_prepare.append(guard.add_browser_rules)
+        app.on_shutdown.append(self._hang_up)
+        app.add_routes([web.get("/healthz", _healthy), web.get("/gateway{slash:/?}", self.gateway.serve)])
+        app.add_routes([*self._rest.routes(), *cdn.routes(self.world), *self._people.routes()])
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self.settings.port, backlog=1024).start()
+        self.world.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self.world.ids.live = True
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._runner.cleanup()
+
+    @property
+    def url(self) -> str:
+        return self.world.url
+
+    @property
+    def api_url(self) -> str:
+        return self.url + PREFIX
+
+    @property
+    def token(self) -> str:
+        return self.settings.token
+
+    @property
+    def commands(self) -> list[Json]:
+        return self.world.commands
+
+    @property
+    def syncs(self) -> int:
+        return self._routes.syncs
+
+    def add_guild(self, name: str, *, owner: User | None = None) -> Guild:
+        return Guild(self.world, name, owner or self.add_user("Founder"))
+
+    def add_user(self, name: str, *, webhook: bool = False) -> User:
+        return self.world.add_user(name, webhook=webhook)
+
+    def dm(self, user: User) -> Channel:
+        return self.world.dm(user)
+
+    def say(
+        self,
+        author: User,
+        channel: Channel,
+        text: str = "",
+        *,
+        reply_to: Message | None = None,
+        ping: bool = True,
+        files: Iterable[File] = (),
+        embeds: Iterable[Json] = (),
+        forward: Message | None = None,
+        flags: int = 0,
+        age: float = 0.0,
+    ) -> Message:
+        """Post a message. `ping` is whether a reply mentions its target; `age` backdates it, in seconds."""
+        draft = Draft(content=text, embeds=list(embeds), flags=flags, uploads=dict(enumerate(files)))
+        draft.allowed_mentions = ALL_MENTIONS.model_copy(update={"replied_user": ping})
+        if reply_to:
+            draft.message_reference = Reference(message_id=reply_to.id)
+        return posting.post(channel, author, draft, message_id=self.world.ids.next(age), forward=forward)
+
+    def forum_post(self, author: User, forum: Channel, title: str, text: str) -> Message:
+        """Open a post. The result is its first message, whose `channel` is the new thread."""
+        return posting.open_post(forum, author, title, Draft(content=text))
+
+    def start_thread(self, user: User, message: Message, name: str) -> Channel:
+        return posting.start_thread(message, user, name)
+
+    def edit(self, message: Message, text: str) -> None:
+        posting.reword(message, message.author, text)
+
+    def preview_link(self, message: Message, embed: Json) -> None:
+        """Unfurl a link: an update that is not an edit."""
+        message.embeds = [*message.embeds, embed]
+        self.world.emit("MESSAGE_UPDATE", message)
+
+    def delete(self, *messages: Message, event: bool = True) -> None:
+        """Delete one message, or several of one channel in bulk. Without `event`, the bot is not told."""
+        for message in messages:
+            posting.remove(message)
+        if not event:
+            self._wake()
+        elif len(messages) == 1:
+            self.world.emit("MESSAGE_DELETE", messages[0])
+        else:
+            self.world.emit("MESSAGE_DELETE_BULK", list(messages))
+
+    def repeat(self, subject: Message | Interaction) -> None:
+        """Send the event that announced a message or an interaction once more."""
+        name = "MESSAGE_CREATE" if isinstance(subject, Message) else "INTERACTION_CREATE"
+        self.gateway.dispatch(name, subject)
+
+    def command(self, user: User, channel: Channel, path: str, /, **options: Value) -> Interaction:
+        return interactions.command(user, channel, path, options)
+
+    def autocomplete(
+        self, user: User, channel: Channel, path: str, focused: str, /, **options: Value
+    ) -> Interaction:
+        return interactions.command(user, channel, path, {focused: "", **options}, focused)
+
+    def message_command(self, user: User, message: Message, name: str) -> Interaction:
+        return interactions.message_command(user, message, name)
+
+    def press(self, user: User, message: Message, button: str) -> Interaction:
+        """Press the button with this label or custom id."""
+        return interactions.press(user, message, button)
+
+    async def until(self, condition: Callable[[], T | None], *, timeout: float = 10.0) -> T:
+        """Wait until `condition()` is true, and return its value. It is tried again on every change."""
+        try:
+            async with asyncio.timeout(timeout):
+                while not (result := condition()):
+                    await self._changed.wait()
+        except TimeoutError:
+            last = "".join(f"\n  {r.method} {r.path} -> {r.status}" for r in self.requests()[-10:])
+            raise TimeoutError(
+                f"Still false after {timeout} s. The last requests:{last or ' none'}"
+            ) from None
+        return result
+
+    def requests(self, pattern: str = "*") -> list[Request]:
+        return [request for request in self._rest.log if request.matches(pattern)]
+
+    def fail(
+        self, match: Match, status: int, *, code: int = 0, times: int = 1, after: bool = False
+    ) -> Failure:
+        """Fail the next matching requests, before or `after` they act. Status 0 cuts the connection."""
+        self._rest.failures.append(Failure(match=match, times=times, status=status, code=code, after=after))
+        return self._rest.failures[-1]
+
+    def hold(self, match: Match, *, times: int = 1) -> Hold:
+        """Let the next matching requests take effect, but keep their answers until `release()`."""
+        self._rest.holds.append(Hold(match=match, times=times))
+        return self._rest.holds[-1]
+
+    def _wake(self, *_: object) -> None:
+        self._changed.set()
+        self._changed.clear()
+
+    async def _hang_up(self, _: web.Application) -> None:
+        self.gateway.drop()
+        self._people.hang_up()
+        for hold in self._rest.holds:
+            hold.release()
+
+
+async def _healthy(_: web.Request) -> web.Response:
+    return web.json_response({"status": "ok"})

@@ -1,0 +1,1 @@
+"""The bot's side of the sandbox: REST, the gateway socket and the CDN."""

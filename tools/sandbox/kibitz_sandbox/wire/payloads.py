@@ -1,0 +1,221 @@
+"""Users, servers, channels and messages in Discord's JSON."""
+
+from kibitz_sandbox.messages import Attachment, Message
+from kibitz_sandbox.model import Channel, ChannelType, Guild, Json, Role, User, World
+from kibitz_sandbox.snowflakes import made_at
+from kibitz_sandbox.wire.cdn import signed_path
+
+MESSAGE_CONTENT_FLAG = 1 << 19
+
+
+def user(user: User) -> Json:
+    return {
+        "id": str(user.id),
+        "username": user.name if user.bot else user.name.lower().replace(" ", "_"),
+        "global_name": None if user.bot else user.name,
+        "discriminator": "0000" if user.webhook else "0",
+        "avatar": None,
+        "bot": user.bot,
+    }
+
+
+def application(world: World) -> Json:
+    return {
+        "id": str(world.bot.id),
+        "name": world.bot.name,
+        "description": "",
+        "icon": None,
+        "bot": user(world.bot),
+        "bot_public": world.settings.public,
+        "bot_require_code_grant": False,
+        "owner": user(world.owner),
+        "team": None,
+        "verify_key": "0" * 64,
+        "flags": MESSAGE_CONTENT_FLAG if world.settings.message_content else 0,
+    }
+
+
+def partial_member(guild: Guild, person: User) -> Json:
+    membership = guild.members[person]
+    return {
+        "roles": [str(role.id) for role in membership.roles],
+        "nick": membership.nick,
+        "joined_at": made_at(guild.id),
+        "deaf": False,
+        "mute": False,
+        "flags": 0,
+    }
+
+
+def member(guild: Guild, person: User) -> Json:
+    return partial_member(guild, person) | {"user": user(person)}
+
+
+def role(guild: Guild, role: Role) -> Json:
+    payload = {
+        "id": str(role.id),
+        "name": role.name,
+        "permissions": str(role.permissions.value),
+        "position": 0 if role is guild.everyone else 1,
+        "color": 0,
+        "colors": {"primary_color": 0, "secondary_color": None, "tertiary_color": None},
+        "hoist": False,
+        "managed": role is guild.bot_role,
+        "mentionable": True,
+        "flags": 0,
+    }
+    return payload | ({"tags": {"bot_id": str(guild.world.bot.id)}} if role is guild.bot_role else {})
+
+
+def guild(guild: Guild) -> Json:
+    bot = guild.world.bot
+    threads = [c for c in guild.channels if c.is_thread and not c.archived and c.permissions(bot)]
+    return {
+        "id": str(guild.id),
+        "name": guild.name,
+        "owner_id": str(guild.owner.id),
+        "large": False,
+        "joined_at": made_at(guild.id),
+        "preferred_locale": "en-US",
+        "member_count": len(guild.members),
+        "members": [member(guild, bot)],
+        "roles": [role(guild, each) for each in guild.roles.values()],
+        "channels": [channel(each) for each in guild.channels if not each.is_thread],
+        "threads": [channel(each) for each in threads],
+        "emojis": [],
+        "stickers": [],
+        "features": [],
+    }
+
+
+def channel(channel: Channel) -> Json:
+    payload: Json = {"id": str(channel.id), "type": channel.type, "flags": 0}
+    if channel.type is not ChannelType.CATEGORY:
+        payload["last_message_id"] = channel.last_message_id and str(channel.last_message_id)
+    if channel.recipient:
+        payload["recipients"] = [user(channel.recipient)]
+    if channel.guild:
+        payload["guild_id"], payload["name"] = str(channel.guild.id), channel.name
+        payload["parent_id"] = channel.parent and str(channel.parent.id)
+        payload |= _thread(channel) if channel.is_thread else _guild_channel(channel)
+    return payload
+
+
+def _guild_channel(channel: Channel) -> Json:
+    overwrites = [
+        {"id": str(who.id), "type": int(isinstance(who, User)), "allow": f"{allow:d}", "deny": f"{deny:d}"}
+        for who, (allow, deny) in channel.overwrites.items()
+    ]
+    return {"position": 0, "topic": channel.topic or None, "nsfw": False, "permission_overwrites": overwrites}
+
+
+def _thread(thread: Channel) -> Json:
+    return {
+        "owner_id": thread.owner and str(thread.owner.id),
+        "message_count": len(thread.messages),
+        "member_count": 1,
+        "thread_metadata": {
+            "archived": thread.archived,
+            "locked": thread.locked,
+            "auto_archive_duration": 1440,
+            "archive_timestamp": made_at(thread.id),
+            "create_timestamp": made_at(thread.id),
+        },
+    }
+
+
+def attachment(world: World, attachment: Attachment) -> Json:
+    file, url = attachment.file, world.url + signed_path(world, attachment)
+    known = {"content_type": file.content_type, "description": file.description}
+    payload = {"id": str(attachment.id), "filename": file.name, "size": len(file.data)}
+    return payload | {"url": url, "proxy_url": url} | {key: value for key, value in known.items() if value}
+
+
+def place(channel: Channel) -> Json:
+    return {"channel_id": str(channel.id)} | ({"guild_id": str(channel.guild.id)} if channel.guild else {})
+
+
+def message(source: Message, *, readable: bool = True, nested: bool = False) -> Json:
+    """A message as REST gives it. Without `readable`, it is as a bot without Message Content sees it."""
+    payload = _body(source) | {
+        "id": str(source.id),
+        "channel_id": str(source.channel.id),
+        "author": user(source.author),
+        "mention_everyone": "everyone" in source.mentions,
+        "pinned": False,
+        "tts": False,
+        **_origin(source),
+    }
+    if source.thread:
+        payload["thread"] = channel(source.thread)
+    if source.forward:
+        payload["message_reference"] = _reference(source.forward, kind=1)
+        payload["message_snapshots"] = [{"message": _body(source.forward)}]
+    if replied := source.reference:
+        payload["message_reference"] = _reference(replied, kind=0)
+        if not nested:
+            gone = replied.deleted
+            payload["referenced_message"] = None if gone else message(replied, readable=readable, nested=True)
+    bot = source.channel.world.bot
+    if not (readable or source.channel.guild is None or bot is source.author or bot in source.mentions):
+        payload |= {"content": "", "embeds": [], "attachments": [], "components": [], "message_snapshots": []}
+    return payload
+
+
+def message_event(source: Message, *, readable: bool) -> Json:
+    """A message as the gateway gives it: with its server and members, unless it is ephemeral."""
+    payload = message(source, readable=readable) | {"channel_type": source.channel.type}
+    guild = source.channel.guild
+    if guild and not source.ephemeral:
+        payload["guild_id"] = str(guild.id)
+        if source.author in guild.members:
+            payload["member"] = partial_member(guild, source.author)
+        payload["mentions"] = [
+            user(who) | ({"member": partial_member(guild, who)} if who in guild.members else {})
+            for who in source.mentions
+            if isinstance(who, User)
+        ]
+    return payload
+
+
+def nonce(source: Message) -> Json:
+    """Discord tells a nonce only as the message is made: history does not show it."""
+    return {} if source.nonce is None else {"nonce": source.nonce}
+
+
+def _body(source: Message) -> Json:
+    return {
+        "type": source.type,
+        "content": source.content,
+        "embeds": source.embeds,
+        "components": source.components,
+        "attachments": [attachment(source.channel.world, each) for each in source.attachments],
+        "timestamp": made_at(source.id),
+        "edited_timestamp": source.edited_at,
+        "flags": source.flags,
+        "mentions": [user(who) for who in source.mentions if isinstance(who, User)],
+        "mention_roles": [str(who.id) for who in source.mentions if isinstance(who, Role)],
+    }
+
+
+def _reference(target: Message, kind: int) -> Json:
+    return {"type": kind, "message_id": str(target.id)} | place(target.channel)
+
+
+def _origin(source: Message) -> Json:
+    interaction, author_id = source.interaction, str(source.author.id)
+    if interaction is None:
+        return {"webhook_id": author_id} if source.author.webhook else {}
+    metadata = {
+        "id": str(interaction.id),
+        "type": interaction.type,
+        "user": user(interaction.user),
+        "authorizing_integration_owners": integration_owners(source.channel),
+    }
+    if interaction.leaf:
+        metadata["name"] = interaction.leaf.path
+    return {"webhook_id": author_id, "application_id": author_id, "interaction_metadata": metadata}
+
+
+def integration_owners(channel: Channel) -> Json:
+    return {"0": str(channel.guild.id if channel.guild else 0)}

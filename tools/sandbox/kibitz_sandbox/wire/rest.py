@@ -1,0 +1,124 @@
+"""What every REST request goes through: the log, latency, faults, the token and rate limits."""
+
+import asyncio
+import json
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+
+from aiohttp import web
+from pydantic import ValidationError
+
+from kibitz_sandbox.errors import DiscordError, Refusal, invalid
+from kibitz_sandbox.model import World
+from kibitz_sandbox.wire.calls import PREFIX, Call, Request
+from kibitz_sandbox.wire.faults import Failure, Hold, spring
+from kibitz_sandbox.wire.rate_limits import RateLimiter
+from kibitz_sandbox.wire.routes import Handler, Routes
+
+
+@dataclass
+class Answer:
+    status: int
+    body: object = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Rest:
+    def __init__(self, world: World, routes: Routes) -> None:
+        self.log: deque[Request] = deque(maxlen=world.settings.request_log)
+        self.failures: list[Failure] = []
+        self.holds: list[Hold] = []
+        self._world, self._routes = world, routes
+        self._limiter = RateLimiter(world.settings)
+
+    def routes(self) -> list[web.RouteDef]:
+        table = [*self._routes.table(), ("*", "/{unknown:.*}", _not_found)]
+        return [
+            web.route(method, PREFIX + route, partial(self._serve, route, handler))
+            for method, route, handler in table
+        ]
+
+    async def _serve(self, route: str, handler: Handler, http: web.Request) -> web.Response:
+        path = http.path.removeprefix(PREFIX)
+        request = Request(time.monotonic(), http.method, route, path, dict(http.query))
+        call = Call(request, http.match_info)
+        try:
+            await call.read(http)
+        except DiscordError as error:
+            handler = partial(_refuse, error)
+        except ConnectionError:
+            return web.Response(status=400)
+        await self._travel()
+        request.time = time.monotonic()
+        self.log.append(request)
+        answer = self._answer_or_fail(call, handler, http.headers.get("Authorization"))
+        request.status = answer.status
+        request.code = answer.body.get("code") if isinstance(answer.body, dict) else None
+        hold = spring(self.holds, request)
+        self._world.emit("REQUEST")
+        if hold:
+            await hold.released.wait()
+        await self._travel()
+        if answer.status == 0 and http.transport:
+            http.transport.abort()
+        return _response(answer)
+
+    async def _travel(self) -> None:
+        if self._world.settings.latency:
+            await asyncio.sleep(self._world.settings.latency)
+
+    def _answer_or_fail(self, call: Call, handler: Handler, authorization: str | None) -> Answer:
+        if self._world.settings.refuse_connections:
+            return Answer(0)
+        failure = spring(self.failures, call.request)
+        if failure is None:
+            return self._answer(call, handler, authorization)
+        if failure.after:
+            self._answer(call, handler, authorization)
+        body = {"message": "A planted failure", "code": failure.code}
+        return Answer(failure.status, body | ({"retry_after": 0.1} if failure.status == 429 else {}))
+
+    def _answer(self, call: Call, handler: Handler, authorization: str | None) -> Answer:
+        headers: dict[str, str] = {}
+        try:
+            if "token" not in call.parameters:  # an interaction's routes carry their own token
+                if authorization != f"Bot {self._world.settings.token}":
+                    raise DiscordError(Refusal.UNAUTHORIZED)
+                headers, over_limit = self._limiter.admit(call)
+                if over_limit:
+                    return Answer(429, over_limit, headers)
+            body = _handle(handler, call)
+        except DiscordError as error:
+            return Answer(error.status, error.body(), headers)
+        if body is None:
+            return Answer(204, None, headers)
+        return Answer(201 if call.request.route.endswith("/threads") else 200, body, headers)
+
+
+def _handle(handler: Handler, call: Call) -> object:
+    try:
+        return handler(call)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise invalid(".".join(map(str, first["loc"])) or "body", first["msg"]) from None
+
+
+def _refuse(error: DiscordError, _: Call) -> None:
+    raise error
+
+
+def _not_found(_: Call) -> None:
+    raise DiscordError(Refusal.NOT_FOUND)
+
+
+def _response(answer: Answer) -> web.Response:
+    # discord.py takes a 429 without Via for a ban, and JSON with a charset for text.
+    headers = answer.headers | {"Via": "1.1 google"}
+    if answer.body is None:
+        return web.Response(status=answer.status or 500, headers=headers)
+    body = json.dumps(answer.body).encode()
+    return web.Response(
+        status=answer.status or 500, headers=headers, body=body, content_type="application/json"
+    )

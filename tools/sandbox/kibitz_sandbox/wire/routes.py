@@ -1,0 +1,186 @@
+"""The REST routes. A handler returns the answer's JSON, or None for no content."""
+
+import time
+from collections.abc import Callable
+from itertools import islice
+from typing import Annotated
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from kibitz_sandbox import commands, posting
+from kibitz_sandbox.drafts import Draft
+from kibitz_sandbox.errors import DiscordError, Refusal, invalid
+from kibitz_sandbox.interactions import Callback, Interaction
+from kibitz_sandbox.messages import Message
+from kibitz_sandbox.model import Channel, Json, World
+from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.wire import payloads
+from kibitz_sandbox.wire.calls import Call
+from kibitz_sandbox.wire.gateway import Gateway
+
+Handler = Callable[[Call], object]
+
+MESSAGES = "/channels/{channel_id}/messages"
+MESSAGE = MESSAGES + "/{message_id}"
+COMMANDS = "/applications/{application_id}/commands"
+WEBHOOK = "/webhooks/{application_id}/{token}"
+WEBHOOK_MESSAGE = WEBHOOK + "/messages/{message_id}"
+
+CommandList: TypeAdapter[list[commands.Command]] = TypeAdapter(
+    Annotated[list[commands.Command], Field(max_length=110)]
+)
+ChoiceList = TypeAdapter(commands.Choices)
+
+
+class Page(BaseModel):
+    limit: int = Field(50, ge=1, le=100)
+    before: int = 2**64
+    after: int | None = None
+
+
+class NewThread(BaseModel):
+    name: str = Field(min_length=1, max_length=100)
+
+
+class Response(BaseModel):
+    type: Callback
+    data: Json | None = None
+
+
+class Routes:
+    def __init__(self, world: World, gateway: Gateway) -> None:
+        self.syncs = 0
+        self._world, self._gateway = world, gateway
+
+    def table(self) -> list[tuple[str, str, Handler]]:
+        world = self._world
+        return [
+            ("GET", "/users/@me", lambda _: payloads.user(world.bot)),
+            ("GET", "/oauth2/applications/@me", lambda _: payloads.application(world)),
+            ("GET", "/applications/@me", lambda _: payloads.application(world)),
+            ("GET", "/gateway/bot", self._gateway_address),
+            ("GET", "/guilds/{guild_id}/members/{user_id}", self._member),
+            ("GET", "/channels/{channel_id}", lambda call: payloads.channel(self._channel(call))),
+            ("POST", "/channels/{channel_id}/typing", self._typing),
+            ("GET", MESSAGES, self._history),
+            ("POST", MESSAGES, self._post),
+            ("GET", MESSAGE, self._get),
+            ("PATCH", MESSAGE, lambda call: self._edit(self._message(call), call)),
+            ("DELETE", MESSAGE, lambda call: posting.delete(self._message(call), world.bot)),
+            ("POST", MESSAGE + "/threads", self._start_thread),
+            ("GET", COMMANDS, lambda _: world.commands),
+            ("PUT", COMMANDS, self._sync),
+            ("POST", "/interactions/{interaction_id}/{token}/callback", self._callback),
+            ("POST", WEBHOOK, self._follow_up),
+            ("GET", WEBHOOK_MESSAGE, lambda call: payloads.message(self._answer(call))),
+            ("PATCH", WEBHOOK_MESSAGE, lambda call: self._edit(self._answer(call), call)),
+            ("DELETE", WEBHOOK_MESSAGE, lambda call: posting.delete(self._answer(call), world.bot)),
+        ]
+
+    def _gateway_address(self, _: Call) -> Json:
+        remaining = 1000 - self._gateway.identifies
+        limit = {"total": 1000, "remaining": remaining, "reset_after": 86_400_000, "max_concurrency": 1}
+        return {"url": self._gateway.url, "shards": self._world.settings.shards, "session_start_limit": limit}
+
+    def _member(self, call: Call) -> Json:
+        guild, user = self._world.guilds.get(call.id("guild_id")), self._world.users.get(call.id("user_id"))
+        if guild is None:
+            raise DiscordError(Refusal.UNKNOWN_GUILD)
+        if user is None or user not in guild.members:
+            raise DiscordError(Refusal.UNKNOWN_MEMBER)
+        return payloads.member(guild, user)
+
+    def _channel(self, call: Call) -> Channel:
+        return self._world.channel(call.id("channel_id"), self._world.bot)
+
+    def _message(self, call: Call) -> Message:
+        return posting.find(self._channel(call), call.id("message_id"))
+
+    def _read(self, message: Message) -> Json:
+        return payloads.message(message, readable=self._world.settings.message_content)
+
+    def _typing(self, call: Call) -> None:
+        channel = self._channel(call)
+        posting.require_speaker(channel, self._world.bot)
+        channel.typing.append(time.monotonic())
+        self._world.emit("TYPING_START", channel)
+
+    def _history(self, call: Call) -> list[Json]:
+        channel, page = self._channel(call), Page.model_validate(call.request.query)
+        if not channel.allows(self._world.bot, Permission.READ_MESSAGE_HISTORY):
+            return []
+        nearest_first = reversed(channel.messages) if page.after is None else channel.messages
+        wanted = (m for m in nearest_first if (page.after or 0) < m.id < page.before and not m.ephemeral)
+        return [self._read(m) for m in sorted(islice(wanted, page.limit), key=lambda m: -m.id)]
+
+    def _get(self, call: Call) -> Json:
+        if not self._channel(call).allows(self._world.bot, Permission.READ_MESSAGE_HISTORY):
+            raise DiscordError(Refusal.MISSING_ACCESS)
+        return self._read(self._message(call))
+
+    def _post(self, call: Call) -> Json:
+        message = posting.post(self._channel(call), self._world.bot, _draft(call.request.body, call))
+        return self._read(message) | payloads.nonce(message)
+
+    def _edit(self, message: Message, call: Call) -> Json:
+        return self._read(posting.edit(message, self._world.bot, _draft(call.request.body, call)))
+
+    def _start_thread(self, call: Call) -> Json:
+        name = NewThread.model_validate(call.request.body).name
+        return payloads.channel(posting.start_thread(self._message(call), self._world.bot, name))
+
+    def _sync(self, call: Call) -> list[Json]:
+        if call.id("application_id") != self._world.bot.id:
+            raise DiscordError(Refusal.MISSING_ACCESS)
+        commands.register(self._world, CommandList.validate_python(call.request.body))
+        self.syncs += 1
+        return self._world.commands
+
+    def _callback(self, call: Call) -> Json | None:
+        interaction = self._world.interactions.get(call.parameters["token"])
+        if interaction is None or interaction.id != call.id("interaction_id"):
+            raise DiscordError(Refusal.UNKNOWN_INTERACTION)
+        response = Response.model_validate(call.request.body)
+        data = response.data or {}
+        interaction.respond(
+            response.type, _draft(data, call), ChoiceList.validate_python(data.get("choices", []))
+        )
+        wanted = call.request.query.get("with_response", "").lower() in ("1", "true")
+        return _receipt(interaction, response.type) if wanted else None
+
+    def _webhook(self, call: Call) -> Interaction:
+        interaction = self._world.interactions.get(call.parameters["token"])
+        if not (interaction and interaction.acknowledged and call.id("application_id") == self._world.bot.id):
+            raise DiscordError(Refusal.UNKNOWN_WEBHOOK)
+        if interaction.age > self._world.settings.interaction_lifetime:
+            raise DiscordError(Refusal.EXPIRED_TOKEN)
+        return interaction
+
+    def _follow_up(self, call: Call) -> Json:
+        return payloads.message(self._webhook(call).follow_up(_draft(call.request.body, call)))
+
+    def _answer(self, call: Call) -> Message:
+        interaction = self._webhook(call)
+        answers = {str(m.id): m for m in (interaction.response, *interaction.followups) if m}
+        message = (answers | {"@original": interaction.response}).get(call.parameters["message_id"])
+        if message is None or message.deleted:
+            raise DiscordError(Refusal.UNKNOWN_MESSAGE)
+        return message
+
+
+def _draft(body: object, call: Call) -> Draft:
+    if not isinstance(body, dict | None):
+        raise invalid("body", "Must be an object.")
+    return Draft.model_validate((body or {}) | {"uploads": call.uploads})
+
+
+def _receipt(interaction: Interaction, callback: Callback) -> Json:
+    summary: Json = {"id": str(interaction.id), "type": interaction.type}
+    resource: Json = {"type": callback}
+    if message := interaction.response:
+        summary["response_message_id"] = str(message.id)
+        summary["response_message_loading"] = message.loading
+        summary["response_message_ephemeral"] = message.ephemeral
+        if callback is not Callback.DEFERRED_UPDATE:
+            resource["message"] = payloads.message(message)
+    return {"interaction": summary, "resource": resource}
