@@ -122,9 +122,6 @@ class Roles(Section):
     cross_tiers: bool = Field(
         default=True, description="When a role's models all fail, go on to `fast`, or from there to `deep`."
     )
-    fallback_note: bool = Field(
-        default=True, description="Say under an answer that a fallback model gave it."
-    )
     wait_seconds: float = Field(
         default=120, gt=0, description="How long a call may wait for an endpoint that is full."
     )

@@ -1,0 +1,140 @@
+"""One request to one endpoint: timed, measured and charged, however it ends."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import replace
+
+from kibitz import AssistantMessage, Chunk, Completion, Notice, Prompt, Restart, Usage
+from kibitz_agent.providers import metrics
+from kibitz_agent.providers.failures import Failure, Fault, classify
+from kibitz_agent.providers.fitting import Fitted
+from kibitz_agent.providers.model import Endpoint, Model
+from kibitz_agent.providers.slots import Ticket
+from kibitz_agent.providers.tokens import message_tokens
+from kibitz_agent.text.reasoning import without_reasoning
+
+SLACK = 0.05
+"""A deadline is set this share later than it need be, so that it is not moved for every chunk."""
+
+
+class Attempt:
+    def __init__(
+        self,
+        model: Model,
+        endpoint: Endpoint,
+        fitted: Fitted,
+        ticket: Ticket,
+        emit: Callable[[Chunk], None],
+        on_alive: Callable[[Ticket], Awaitable[None]] | None,
+    ) -> None:
+        self._model = model
+        self._endpoint = endpoint
+        self._fitted = fitted
+        self._ticket = ticket
+        self._emit = emit
+        self._on_alive = on_alive
+        self._texts: list[str] = []
+        self._heard = False
+        self._clock = asyncio.get_running_loop().time
+        self._started = self._clock()
+
+    @property
+    def wrote_text(self) -> bool:
+        return bool(self._texts)
+
+    async def run(self) -> Completion:
+        """Raises `Failure`, or an extension's own `Notice`."""
+        outcome, usage = "cancelled", None
+        try:
+            completion = self._checked(await self._read())
+        except Notice:
+            outcome = Fault.REFUSED
+            raise
+        except Exception as error:
+            failure = self._ticket.failure = classify(error)
+            outcome, usage = failure.fault, failure.usage
+            raise failure from None
+        else:
+            outcome, usage = "ok", completion.usage
+            self._ticket.answered = True
+            metrics.DURATION.labels(self._model.id).observe(self._clock() - self._started)
+            return completion
+        finally:
+            self._account(outcome, usage)
+
+    async def _read(self) -> Completion:
+        stream = self._endpoint.client.stream(self._prompt())
+        completion = None
+        try:
+            async with asyncio.timeout(self._model.first_token_seconds) as deadline:
+                async for chunk in stream:
+                    self._heard = True
+                    if isinstance(chunk, Completion):
+                        completion = chunk
+                    elif chunk:
+                        self._pass_on(chunk)
+                    if chunk and self._on_alive:
+                        await self._on_alive(self._ticket)
+                        self._on_alive = None
+                    self._extend(deadline)
+        except TimeoutError:
+            raise Failure(Fault.TIMEOUT, "It stalled." if self._texts else "No first token came.") from None
+        finally:
+            if isinstance(stream, AsyncGenerator):
+                await stream.aclose()
+        return completion or Completion(AssistantMessage(text="".join(self._texts)))
+
+    def _prompt(self) -> Prompt:
+        """Signatures go back only to the endpoint that made them."""
+        prompt = self._fitted.prompt
+        messages = tuple(
+            message.model_copy(update={"native": {}})
+            if isinstance(message, AssistantMessage)
+            and message.native
+            and message.native.get("source") != self._ticket.source
+            else message
+            for message in prompt.messages
+        )
+        return prompt.model_copy(update={"messages": messages})
+
+    def _pass_on(self, chunk: str | Restart) -> None:
+        if isinstance(chunk, Restart):
+            self._texts.clear()
+        else:
+            if not self._texts:
+                metrics.FIRST_TOKEN.labels(self._model.id).observe(self._clock() - self._started)
+            self._texts.append(chunk)
+        self._emit(chunk)
+
+    def _extend(self, deadline: asyncio.Timeout) -> None:
+        patience = self._model.stall_seconds if self._texts else self._model.first_token_seconds
+        due = self._clock() + patience
+        if not deadline.expired() and not due <= (deadline.when() or 0) <= due + patience * SLACK:
+            deadline.reschedule(due + patience * SLACK)
+
+    def _checked(self, completion: Completion) -> Completion:
+        message = completion.message
+        usage = completion.usage if completion.usage.input_tokens else self._estimate(message)
+        text = without_reasoning(message.text, final=True)
+        if not text.strip() and not message.tool_calls:
+            raise Failure(Fault.EMPTY, "The answer is empty.", usage=usage)
+        native = {**message.native, "source": self._ticket.source} if message.tool_calls else {}
+        message = message.model_copy(update={"text": text, "native": native})
+        return replace(completion, message=message, usage=usage)
+
+    def _estimate(self, answer: AssistantMessage) -> Usage:
+        return Usage(self._fitted.tokens, min(message_tokens(answer), self._model.output_tokens))
+
+    def _account(self, outcome: str, usage: Usage | None) -> None:
+        """A vendor bills for a request that it began to work on, even if it never reports the usage."""
+        metrics.ATTEMPTS.labels(self._ticket.source, outcome).inc()
+        if usage is None or not usage.input_tokens:
+            if not self._heard and outcome not in ("cancelled", Fault.TIMEOUT):
+                return
+            usage = self._estimate(AssistantMessage(text="".join(self._texts)))
+        self._ticket.spent = self._model.tariff.charge(usage)
+        model = self._model.id
+        metrics.COST.labels(model).inc(self._ticket.spent.usd)
+        metrics.TOKENS.labels(model, "input").inc(usage.input_tokens)
+        metrics.TOKENS.labels(model, "output").inc(usage.output_tokens)
+        metrics.TOKENS.labels(model, "cached").inc(usage.cache_read_tokens)

@@ -1,0 +1,170 @@
+"""Turns the configuration into models that are ready to call, or says what is wrong with it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import AsyncExitStack
+from difflib import get_close_matches
+from typing import Any, get_args
+
+from kibitz import Provider
+from kibitz_agent.budgets.prices import Offer, Tariff
+from kibitz_agent.providers.kinds import KINDS, NO_KEY, Address, Connection, Kind
+from kibitz_agent.providers.model import Endpoint, Model
+from kibitz_runtime.config import Config
+from kibitz_runtime.config.providers import (
+    EndpointConfig,
+    ModelConfig,
+    ProviderConfig,
+    Role,
+    Roles,
+    check_model_name,
+)
+from kibitz_runtime.errors import StartupError
+
+TRIAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+class Catalog:
+    """Making one checks the configuration. Only `connect` imports a vendor's package."""
+
+    def __init__(self, config: Config, model: str | None, extra: Mapping[str, Provider]) -> None:
+        self._extra = extra
+        self.chains = _chains(config.models, model)
+        declared = {} if model else config.providers
+        known = [*KINDS, *extra]
+        for name, provider in declared.items():
+            _check_known(f"providers.{name}.kind", "kind", provider.kind, known)
+
+        self._providers: dict[str, ProviderConfig] = {}
+        self._names: dict[str, list[str]] = {}
+        for role, chain in self.chains.items():
+            for index, model_id in enumerate(chain):
+                name, _, model_name = model_id.partition(":")
+                place = "KIBITZ_MODEL" if model else f"models.{role}[{index}]"
+                _check_known(place, "provider", name, [*declared, *known])
+                self._providers[name] = declared.get(name) or ProviderConfig(kind=name)
+                if model_name not in self._names.setdefault(name, []):
+                    self._names[name].append(model_name)
+        self._check_parameters_are_used()
+        self._addresses = {
+            name: [
+                _address(name, index, kind, endpoint) for index, endpoint in enumerate(self._endpoints(name))
+            ]
+            for name, provider in self._providers.items()
+            if (kind := KINDS.get(provider.kind))
+        }
+
+    def offers(self) -> dict[str, Offer]:
+        """The models whose price the file leaves to the price list."""
+        return {
+            f"{name}:{model}": Offer(model, provider.kind, self._addresses[name][0].base_url)
+            for name, provider in self._providers.items()
+            if provider.kind in KINDS and not KINDS[provider.kind].self_hosted
+            for model in self._names[name]
+            if provider.models.get(model, ModelConfig()).price is None
+        }
+
+    def connect(self, stack: AsyncExitStack) -> dict[str, Model]:
+        """This takes seconds, and blocks. The stack closes the connections."""
+        models = {}
+        for name, provider in self._providers.items():
+            connections = []
+            for address in self._addresses.get(name, ()):
+                connections.append(KINDS[provider.kind].connect(address))
+                stack.push_async_callback(connections[-1].aclose)
+            for model_name in self._names[name]:
+                model = self._model(name, model_name, connections)
+                models[model.id] = model
+        return models
+
+    def _model(self, provider_name: str, name: str, connections: list[Connection]) -> Model:
+        provider = self._providers[provider_name]
+        settings = provider.models.get(name, ModelConfig())
+        context = settings.context_tokens or (connections[0].context_tokens if connections else None)
+        output = settings.max_output_tokens or min(4096, context // 4 if context else 4096)
+        settings = settings.model_copy(update={"max_output_tokens": output, "context_tokens": context})
+        configs = self._endpoints(provider_name)
+        served = [connection.serve(name, settings) for connection in connections]
+        clients: list[Provider] = [*served] or [self._extra[provider.kind]] * len(configs)
+        profile: Mapping[str, Any] = served[0].profile if served else {}
+        context = context or profile.get("max_input_tokens")
+        keys = [address.secret for address in self._addresses.get(provider_name, ())] or [""] * len(configs)
+        lightest = min(config.weight for config in configs)
+        return Model(
+            provider_name,
+            name,
+            endpoints=tuple(
+                Endpoint(
+                    f"{provider_name}/{at + 1}",
+                    config.weight / lightest,
+                    config.max_concurrency,
+                    clients[at],
+                    keys[at],
+                )
+                for at, config in enumerate(configs)
+            ),
+            images=profile.get("image_inputs", True) if settings.images is None else settings.images,
+            tools=profile.get("tool_calling", True) if settings.tools is None else settings.tools,
+            prompt_tokens=context and max(context - output, context // 8),
+            output_tokens=output,
+            tariff=Tariff(((0, settings.price),) if settings.price else ()),
+            first_token_seconds=provider.first_token_seconds,
+            stall_seconds=provider.stall_seconds,
+        )
+
+    def _endpoints(self, name: str) -> tuple[EndpointConfig, ...]:
+        provider = self._providers[name]
+        # One CPU writes one answer at a time: the others should wait in line, not run into a time-out.
+        return provider.endpoints or (
+            EndpointConfig(max_concurrency=1 if provider.kind == "local" else None),
+        )
+
+    def _check_parameters_are_used(self) -> None:
+        """Parameters under a misspelt name would be ignored, and a price or an output cap with them."""
+        for name, provider in self._providers.items():
+            plain = [model for model in self._names[name] if model not in provider.models]
+            for model in provider.models.keys() - self._names[name]:
+                if near := get_close_matches(model, plain, n=1, cutoff=0.9):
+                    raise StartupError(
+                        f"providers.{name}.models.{model}: no role uses this model. Did you mean `{near[0]}`?"
+                    )
+
+
+def _chains(roles: Roles, model: str | None) -> dict[Role, tuple[str, ...]]:
+    if model:
+        try:
+            return dict.fromkeys(ROLES, (check_model_name(model),))
+        except ValueError as error:
+            raise StartupError(f"KIBITZ_MODEL {error}.") from None
+    if not roles.fast:
+        raise StartupError(
+            "No model is configured. Set KIBITZ_MODEL (such as anthropic:claude-haiku-4-5) and that "
+            "vendor's key, or list models under `models.fast` in kibitz.yaml."
+        )
+    return {role: getattr(roles, role) or roles.fast for role in ROLES}
+
+
+def _check_known(place: str, what: str, name: str, known: Iterable[str]) -> None:
+    if name not in known:
+        near = get_close_matches(name.lower(), known, n=1)
+        hint = f"Did you mean `{near[0]}`?" if near else f"Use {', '.join(dict.fromkeys(known))}."
+        raise StartupError(f"{place}: there is no {what} `{name}`. {hint}")
+
+
+def _address(provider: str, index: int, kind: Kind, endpoint: EndpointConfig) -> Address:
+    """A key from the environment never goes to a server that the file names."""
+    base_url = endpoint.base_url or os.environ.get(kind.url_variable, "").strip() or kind.base_url
+    variables = () if endpoint.base_url else kind.key_variables
+    given = endpoint.api_key.get_secret_value() if endpoint.api_key else ""
+    key = next(filter(None, (key.strip() for key in (given, *map(os.getenv, variables)) if key)), NO_KEY)
+    if key == NO_KEY and base_url == kind.base_url and not kind.self_hosted:
+        mend = "Give its endpoint an api_key"
+        if variables:
+            mend = f"Set {variables[0]} in the environment or in .env"
+        raise StartupError(f"The provider `{provider}` has no key. {mend}.")
+    if not (key.isascii() and key.isprintable()):
+        raise StartupError(
+            f"The key of endpoint {index + 1} of `{provider}` holds a character that no key has. Paste it again."
+        )
+    return Address(base_url, key, is_vendors=base_url == kind.base_url)

@@ -1,0 +1,107 @@
+"""Makes a provider of a LangChain chat model."""
+
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+from uuid import uuid4
+
+import langsmith
+from langchain_core.language_models.chat_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages.ai import add_ai_message_chunks
+from pydantic import JsonValue, TypeAdapter, ValidationError
+
+from kibitz import AssistantMessage, Chunk, Completion, Prompt, ToolCall, Usage
+from kibitz_agent.providers.failures import Failure, Fault
+from kibitz_agent.providers.messages import Layout, to_messages, to_tool
+
+langsmith.configure(enabled=False)  # or a stray LANGSMITH_TRACING variable would send chats away
+
+CUT_SHORT_NOTE = "The answer reached the model's length limit."
+
+_FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "status")
+_CUT_SHORT = {"length", "max_tokens", "incomplete", "model_context_window_exceeded"}
+_REFUSED = {"refusal", "content_filter", "safety", "prohibited_content", "blocklist", "recitation", "spii"}
+_BROKEN = {"error", "failed", "insufficient_system_resource"}
+_ARGUMENTS = TypeAdapter(dict[str, JsonValue])
+_PLAIN = Layout()
+
+
+class ChatModelProvider:
+    def __init__(self, chat: BaseChatModel, layout: Layout = _PLAIN) -> None:
+        self._chat = chat
+        self._layout = layout
+
+    @property
+    def profile(self) -> Mapping[str, Any]:
+        """What LangChain knows of the model's abilities."""
+        return self._chat.profile or {}
+
+    async def stream(self, prompt: Prompt) -> AsyncIterator[Chunk]:
+        """A chunk without text, such as one of reasoning, is yielded as "": it shows that the model lives."""
+        chat = self._chat.bind_tools(list(map(to_tool, prompt.tools))) if prompt.tools else self._chat
+        chunks: list[AIMessageChunk] = []
+        texts = []
+        async for chunk in chat.astream(to_messages(prompt, self._layout)):
+            if isinstance(chunk, AIMessageChunk):
+                chunks.append(chunk)
+            texts.append(chunk.content if isinstance(chunk.content, str) else str(chunk.text))
+            yield texts[-1]
+        yield _completion("".join(texts), chunks)
+
+
+def _completion(text: str, chunks: list[AIMessageChunk]) -> Completion:
+    message = AssistantMessage(text=text)
+    if any(chunk.tool_call_chunks for chunk in chunks):
+        whole = add_ai_message_chunks(*chunks)
+        message = AssistantMessage(text=text, tool_calls=_tool_calls(whole), native=_native(whole))
+    usage, reason = _usage(chunks), _finish_reason(chunks)
+    if reason is None or reason in _BROKEN:
+        raise Failure(Fault.UNFINISHED, f"The stream's finish reason is {reason}.", usage=usage)
+    if reason in _REFUSED and not text.strip():
+        raise Failure(Fault.REFUSED, reason, usage=usage)
+    return Completion(message, usage, CUT_SHORT_NOTE if reason in _CUT_SHORT else "")
+
+
+def _finish_reason(chunks: list[AIMessageChunk]) -> str | None:
+    for chunk in reversed(chunks):
+        metadata = chunk.response_metadata
+        if (metadata.get("prompt_feedback") or {}).get("block_reason"):
+            return "refusal"
+        if reason := next(filter(None, map(metadata.get, _FINISH_KEYS)), None):
+            return str(reason).lower()
+    return None
+
+
+def _usage(chunks: list[AIMessageChunk]) -> Usage:
+    reports = [chunk.usage_metadata for chunk in chunks if chunk.usage_metadata]
+    details: list[Mapping[str, Any]] = [report.get("input_token_details", {}) for report in reports]
+    return Usage(
+        sum(report["input_tokens"] for report in reports),
+        sum(report["output_tokens"] for report in reports),
+        sum(detail.get("cache_read") or 0 for detail in details),
+        sum(
+            detail.get(key) or 0
+            for detail in details
+            for key in ("cache_creation", "ephemeral_5m_input_tokens")
+        ),
+    )
+
+
+def _tool_calls(message: AIMessageChunk) -> tuple[ToolCall, ...]:
+    """LangChain would complete arguments that were cut off, and a tool would run on half of them."""
+    calls = []
+    for call in message.tool_call_chunks:
+        arguments, error = {}, None
+        try:
+            arguments = _ARGUMENTS.validate_json(call["args"] or "{}")
+        except ValidationError as invalid:
+            error = f"The arguments are not a JSON object. {invalid.errors()[0]['msg']}."
+        call_id = call["id"] or f"call_{uuid4().hex[:24]}"
+        calls.append(ToolCall(id=call_id, name=call["name"] or "", arguments=arguments, error=error))
+    return tuple(calls)
+
+
+def _native(message: AIMessage) -> dict[str, Any]:
+    """Signed reasoning and the like, which a vendor wants back with the results of the calls."""
+    native = message.model_dump(mode="json", include={"content", "additional_kwargs"})
+    return native | {"response_metadata": {"model_provider": message.response_metadata.get("model_provider")}}

@@ -1,0 +1,129 @@
+"""Sorts every vendor's errors into a few faults, and says what each means for the call and the endpoint."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import StrEnum
+from time import time
+
+from kibitz import Usage
+
+LONGEST_RETRY_AFTER_SECONDS = 3600
+
+
+class Fault(StrEnum):
+    DOWN = "down"
+    TIMEOUT = "timeout"
+    UNFINISHED = "unfinished"
+    RATE_LIMITED = "rate_limited"
+    DENIED = "denied"
+    NOT_FOUND = "not_found"
+    BAD_REQUEST = "bad_request"
+    OVERFLOW = "overflow"
+    EMPTY = "empty"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Policy:
+    tries: int
+    """How often a call tries an endpoint that fails in this way."""
+    breaker: str
+    """`count` towards opening it, `open` it at once, or `keep` it as it is."""
+    notice: str
+
+
+UNAVAILABLE = "I can't reach a model right now. Try again in a minute."
+BUSY = "The model is too busy right now. Try again in a minute."
+_MISCONFIGURED = "The model's provider turned me away. Ask the bot's operator to look at the log."
+
+POLICIES = {
+    Fault.DOWN: Policy(3, "count", UNAVAILABLE),
+    Fault.TIMEOUT: Policy(2, "count", "The model took too long to answer. Try again in a minute."),
+    Fault.UNFINISHED: Policy(2, "count", "The model's answer broke off. Please ask again."),
+    Fault.RATE_LIMITED: Policy(3, "open", BUSY),
+    Fault.DENIED: Policy(1, "open", _MISCONFIGURED),
+    Fault.NOT_FOUND: Policy(1, "count", _MISCONFIGURED),
+    Fault.BAD_REQUEST: Policy(
+        1, "keep", "The model could not take this request. Reword it, or try /newchat."
+    ),
+    Fault.OVERFLOW: Policy(1, "keep", "This is too long for the model. Shorten it, or try /newchat."),
+    Fault.EMPTY: Policy(2, "keep", "The model gave an empty answer. Please ask again."),
+    Fault.REFUSED: Policy(1, "keep", "The model declined to answer that."),
+}
+
+_STATUSES = {
+    401: Fault.DENIED,
+    402: Fault.DENIED,
+    404: Fault.NOT_FOUND,
+    408: Fault.DOWN,
+    413: Fault.OVERFLOW,
+    429: Fault.RATE_LIMITED,
+}
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|prompt is too long|maximum number of tokens|too many tokens", re.I
+)
+# Google answers a wrong key with a 400, as Anthropic does an empty account.
+_DENIED = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|credit balance is too low")
+# OpenRouter answers a flagged prompt with a 403: one member must not open a breaker for all.
+_FLAGGED = re.compile(r"flagged|moderation", re.I)
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
+
+
+class Failure(Exception):
+    """An attempt failed. Its message holds the provider's words, which are for the log alone."""
+
+    def __init__(
+        self, fault: Fault, words: str, *, retry_after: float | None = None, usage: Usage | None = None
+    ) -> None:
+        super().__init__(words)
+        self.fault = fault
+        self.retry_after = retry_after
+        self.usage = usage
+
+
+def classify(error: Exception) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    causes = list(_causes(error))
+    words = f"{type(error).__name__}: {error}"
+    status = next(filter(None, map(_status, causes)), None)
+    classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    return Failure(_fault(status, classes, words), words, retry_after=_retry_after(causes, words))
+
+
+def _fault(status: int | None, classes: set[str], words: str) -> Fault:
+    """Classes are known by name, since importing LangChain's would make this module slow to import."""
+    if status != 429 and ("ContextOverflowError" in classes or _OVERFLOW.search(words)):
+        return Fault.OVERFLOW
+    if status is None:
+        return Fault.UNFINISHED if "IncompleteStreamError" in classes else Fault.DOWN
+    if status == 403:
+        return Fault.REFUSED if _FLAGGED.search(words) else Fault.DENIED
+    if _DENIED.search(words):
+        return Fault.DENIED
+    return _STATUSES.get(status, Fault.BAD_REQUEST if status < 500 else Fault.DOWN)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _status(error: BaseException) -> int | None:
+    found = (getattr(error, name, None) for name in ("status_code", "code"))
+    return next((status for status in found if isinstance(status, int) and 400 <= status < 600), None)
+
+
+def _retry_after(causes: list[BaseException], words: str) -> float | None:
+    holders = (getattr(cause, "response", cause) for cause in causes)
+    values = [(getattr(holder, "headers", None) or {}).get("retry-after") for holder in holders]
+    for value in filter(None, (*values, *_RETRY_DELAY.findall(words))):
+        with suppress(ValueError):
+            is_number = value.replace(".", "").isdecimal()
+            seconds = float(value) if is_number else parsedate_to_datetime(value).timestamp() - time()
+            return min(max(seconds, 0), LONGEST_RETRY_AFTER_SECONDS)
+    return None

@@ -1,0 +1,48 @@
+"""How the providers are doing, in terms that any server's admin may see: no address and no key."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kibitz_agent.providers.model import Model
+from kibitz_agent.providers.plan import source
+from kibitz_agent.providers.slots import Slots
+
+
+@dataclass(frozen=True)
+class EndpointHealth:
+    """One model at one endpoint."""
+
+    endpoint: str
+    """Such as `home/1`."""
+    model: str
+    in_flight: int
+    """At the endpoint, for all its models."""
+    max_concurrency: int | None
+    retry_seconds: float | None
+    """While its breaker is open, the time until it is tried again."""
+    fault: str
+    """What opened the breaker, such as `rate_limited`."""
+
+    @property
+    def healthy(self) -> bool:
+        return self.retry_seconds is None
+
+
+@dataclass(frozen=True)
+class ProviderHealth:
+    name: str
+    endpoints: tuple[EndpointHealth, ...]
+
+    @property
+    def healthy(self) -> bool:
+        return any(endpoint.healthy for endpoint in self.endpoints)
+
+
+async def read_health(models: Iterable[Model], slots: Slots) -> list[ProviderHealth]:
+    pairs = [(model, endpoint) for model in models for endpoint in model.endpoints]
+    rows = await slots.status([(endpoint.id, source(model, endpoint)) for model, endpoint in pairs])
+    providers: dict[str, list[EndpointHealth]] = {}
+    for (model, endpoint), (busy, retry, fault) in zip(pairs, rows, strict=True):
+        health = EndpointHealth(endpoint.id, model.name, busy, endpoint.max_concurrency, retry, fault)
+        providers.setdefault(model.provider, []).append(health)
+    return [ProviderHealth(name, tuple(endpoints)) for name, endpoints in providers.items()]

@@ -1,0 +1,57 @@
+"""The kinds of provider. Each has a module here, imported only when the configuration names it."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from kibitz_runtime.config.providers import ModelConfig
+
+if TYPE_CHECKING:
+    from kibitz_agent.providers.chat_model import ChatModelProvider
+
+NO_KEY = "none"
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    base_url: str
+    api_key: str
+    is_vendors: bool
+    """Whether this is the vendor's own server, not a compatible one."""
+
+    @property
+    def secret(self) -> str:
+        return "" if self.api_key == NO_KEY else self.api_key
+
+
+class Connection:
+    """One endpoint's HTTP client, which its models share."""
+
+    context_tokens: int | None = None
+    """The context of a model for which the file gives none, where the kind decides it."""
+
+    def serve(self, name: str, settings: ModelConfig) -> "ChatModelProvider":
+        raise NotImplementedError
+
+    async def aclose(self) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Kind:
+    module: str
+    base_url: str = ""
+    url_variable: str = ""
+    key_variables: tuple[str, ...] = ()
+    self_hosted: bool = False
+    """It needs no key, and has no list price."""
+
+    def connect(self, address: Address) -> Connection:
+        connection: Connection = import_module(f"{__name__}.{self.module}").Client(address)
+        return connection
+
+
+KINDS = {
+    "openai": Kind("openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "local": Kind("local", self_hosted=True),
+}

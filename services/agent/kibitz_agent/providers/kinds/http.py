@@ -1,0 +1,11 @@
+"""The HTTP settings that all kinds share."""
+
+from typing import Any
+
+CONNECT_SECONDS = 5.0
+
+TIMEOUT: Any = (CONNECT_SECONDS, None, None, None)
+"""Connect, read, write, pool. After connecting, the call's own deadline is the only one."""
+
+LIMITS: dict[str, Any] = {"max_connections": None, "max_keepalive_connections": 20, "keepalive_expiry": 60}
+"""Slots bound the connections. A kept one saves the next question a TLS handshake."""

@@ -1,0 +1,30 @@
+"""A small model on this machine's CPU."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from kibitz_agent.providers.chat_model import ChatModelProvider
+from kibitz_agent.providers.kinds import Address, Connection
+from kibitz_agent.providers.local import prepare
+from kibitz_agent.providers.local.chat import ChatLocal
+from kibitz_agent.providers.local.engine import Engine
+from kibitz_agent.providers.messages import Layout
+from kibitz_runtime.config.providers import ModelConfig
+
+
+class Client(Connection):
+    context_tokens = 2048
+    """Two cores take seconds to read even this much."""
+
+    def __init__(self, _address: Address) -> None:
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="local-model")
+
+    def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
+        chat = ChatLocal(
+            engine=Engine(prepare(name), self._thread),
+            settings=settings,
+            profile={"image_inputs": False, "tool_calling": False},
+        )
+        return ChatModelProvider(chat, Layout(changing_in_system=True))
+
+    async def aclose(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,47 @@
+"""OpenAI, and every server that speaks its protocol."""
+
+import re
+from typing import Any
+
+import httpx2
+from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
+
+from kibitz_agent.providers.chat_model import ChatModelProvider
+from kibitz_agent.providers.kinds import Address, Connection
+from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT
+from kibitz_runtime.config.providers import ModelConfig
+
+_OPENAIS_OWN = re.compile(r"gpt-\d|o\d")
+
+
+class Client(Connection):
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._http = httpx2.AsyncClient(limits=httpx2.Limits(**LIMITS))
+
+    def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
+        # ChatOpenAI renames `max_tokens` as OpenAI's models demand, to a field that other servers may ignore.
+        chat = ChatOpenAI if self._address.is_vendors or _OPENAIS_OWN.match(name) else BaseChatOpenAI
+        responses = None if self._address.is_vendors else False
+        return ChatModelProvider(chat(**self._arguments(name, settings), use_responses_api=responses))
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    def _arguments(self, name: str, settings: ModelConfig) -> dict[str, Any]:
+        return {
+            "model": name,
+            "base_url": self._address.base_url,
+            "api_key": self._address.api_key,
+            "http_async_client": self._http,
+            "http_socket_options": (),
+            "openai_proxy": None,
+            "timeout": httpx2.Timeout(TIMEOUT),
+            "stream_chunk_timeout": None,
+            "max_retries": 0,
+            "stream_usage": True,
+            "max_tokens": settings.max_output_tokens,
+            "temperature": settings.temperature,
+            "stop_sequences": list(settings.stop) or None,
+            "reasoning_effort": settings.reasoning_effort,
+        }

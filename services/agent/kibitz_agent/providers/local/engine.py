@@ -1,0 +1,70 @@
+"""Runs a converted model with CTranslate2, in a thread."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Iterable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+from tokenizers import Tokenizer
+
+START, END = "<|im_start|>", "<|im_end|>"
+MOST_THREADS = 4
+REPETITION_PENALTY = 1.1
+"""Without one, a model this small soon writes the same line until its output cap."""
+
+
+class Engine:
+    def __init__(self, folder: Path, thread: Executor) -> None:
+        self._thread = thread
+        self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        threads = min(MOST_THREADS, os.cpu_count() or 1)
+        self._generator = ctranslate2.Generator(str(folder), compute_type="int8", intra_threads=threads)
+
+    def encode(self, messages: Iterable[tuple[str, str]]) -> list[str]:
+        """The ChatML template. Its marks are added as tokens, so no text can spell one."""
+        tokens = []
+        for role, text in messages:
+            tokens += [START, *self._plain(f"{role}\n{text}"), END, *self._plain("\n")]
+        return [*tokens, START, *self._plain("assistant\n")]
+
+    def decode(self, ids: list[int]) -> str:
+        return self._tokenizer.decode(ids)
+
+    async def generate(self, prompt: list[str], limit: int, temperature: float | None) -> AsyncGenerator[int]:
+        """Yield the ids of the answer's tokens. Closing the generator stops the work at the next one."""
+        loop = asyncio.get_running_loop()
+        ids: asyncio.Queue[int | None] = asyncio.Queue()
+        closed = False
+
+        def on_token(step: Any) -> bool:
+            if not closed:
+                loop.call_soon_threadsafe(ids.put_nowait, step.token_id)
+            return closed
+
+        def run() -> None:
+            self._generator.generate_batch(
+                [prompt],
+                max_length=limit,
+                include_prompt_in_result=False,
+                repetition_penalty=REPETITION_PENALTY,
+                sampling_topk=40 if temperature else 1,
+                sampling_temperature=temperature or 1,
+                callback=on_token,
+            )
+
+        work = loop.run_in_executor(self._thread, run)
+        work.add_done_callback(lambda _: ids.put_nowait(None))
+        try:
+            while (token := await ids.get()) is not None:
+                yield token
+            work.result()
+        finally:
+            closed = True
+            work.cancel()
+
+    def _plain(self, text: str) -> list[str]:
+        ids = self._tokenizer.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        return [token for number in ids if (token := self._tokenizer.id_to_token(number))]

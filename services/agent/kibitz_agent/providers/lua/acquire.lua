@@ -1,0 +1,124 @@
+-- Gives a call the best free endpoint that its budgets can pay for, or says why there is none.
+-- Returns one of: {'slot', option, endpoint, is_probe}, {'wait'}, {'spent', account}, {'none', ms to wait}.
+
+local id, call = ARGV[3], cjson.decode(ARGV[4])
+release_lapsed()
+local record = record_of(id)
+if record.slot then return record.reply end
+
+local lines = {}
+
+-- The endpoints with the fewest calls in flight for their weight take turns, by smooth weighted round robin.
+local function least_busy(endpoints)
+  if #endpoints == 1 then return endpoints[1] end
+  local function load(endpoint) return math.floor(endpoint.busy / endpoint.weight) end
+  local least, total, best = math.huge, 0, nil
+  for _, endpoint in ipairs(endpoints) do least = math.min(least, load(endpoint)) end
+  for _, endpoint in ipairs(endpoints) do
+    if load(endpoint) == least then
+      endpoint.credit = tonumber(redis.call('HINCRBYFLOAT', key('credit'), endpoint.id, endpoint.weight))
+      total = total + endpoint.weight
+      if not best or endpoint.credit > best.credit then best = endpoint end
+    end
+  end
+  redis.call('HINCRBYFLOAT', key('credit'), best.id, -total)
+  return best
+end
+
+local function grant(option, endpoint)
+  local probe = endpoint.breaker.open_until ~= nil
+  if probe then redis.call('HSET', key('breaker', endpoint.source), 'probe', id) end
+  redis.call('HINCRBY', busy, endpoint.id, 1)
+  hold(call.accounts, option.reserved, 1)
+  leave(id, record.lines, {})
+  local reply = { 'slot', option.index, endpoint.id, probe and 1 or 0 }
+  local slot = {
+    provider = option.provider, model = option.model, reserved = option.reserved,
+    endpoint = endpoint.id, source = endpoint.source, probe = probe,
+  }
+  keep(id, { lines = {}, slot = slot, reply = reply, accounts = call.accounts, member = call.member })
+  return reply
+end
+
+-- Takes a slot at one of these endpoints, or notes the line to wait in.
+local function try(option, endpoints)
+  if option.held_in then
+    lines[option.held_in.key] = true
+    return
+  end
+  local free, slots = {}, 0
+  for _, endpoint in ipairs(endpoints) do
+    endpoint.busy = tonumber(redis.call('HGET', busy, endpoint.id)) or 0
+    local room = (endpoint.max_concurrency or math.huge) - endpoint.busy
+    if room > 0 then
+      table.insert(free, endpoint)
+      slots = slots + room
+    end
+  end
+  local line = key('line', option.provider)
+  if slots == math.huge or redis.call('ZCOUNT', line, '-inf', '(' .. call.since) < slots then
+    return grant(option, least_busy(free))
+  end
+  lines[option.provider] = true
+end
+
+local affordable, spent_in, any_closed, waiting_at = {}, nil, false, math.huge
+
+local function usable(option)
+  local endpoints = {}
+  for _, endpoint in ipairs(option.endpoints) do
+    local breaker = breaker_of(endpoint.source)
+    endpoint.breaker = breaker
+    any_closed = any_closed or not breaker.open_until
+    if not endpoint.tried and not breaker.probe and (breaker.open_until or 0) <= now then
+      table.insert(endpoints, endpoint)
+    end
+  end
+  return endpoints
+end
+
+for index, option in ipairs(call.options) do
+  if option.rank > waiting_at then break end
+  local short, account = shortfall(call.accounts, option.reserved)
+  if short == 'spent' then
+    spent_in = spent_in or account
+  else
+    option.index, option.held_in = index - 1, account
+    table.insert(affordable, option)
+    local endpoints = usable(option)
+    if #endpoints > 0 then
+      local reply = try(option, endpoints)
+      if reply then return reply end
+      waiting_at = option.rank
+    end
+  end
+end
+
+-- When every breaker is open, one call probes the endpoint that has rested longest, and the others wait.
+local pause = 0
+if not next(lines) and not any_closed then
+  local best
+  for _, option in ipairs(affordable) do
+    for _, endpoint in ipairs(option.endpoints) do
+      if endpoint.breaker.probe then lines[endpoint.source] = true end
+      if not endpoint.given_up and (not best or endpoint.breaker.not_before < best.at) then
+        best = { option = option, endpoint = endpoint, at = endpoint.breaker.not_before }
+      end
+    end
+  end
+  if best and not next(lines) then
+    pause = math.max(0, best.at - now)
+    local reply = pause == 0 and not best.endpoint.tried and try(best.option, { best.endpoint })
+    if reply then return reply end
+  end
+end
+
+leave(id, record.lines, lines)
+if next(lines) then
+  for line in pairs(lines) do redis.call('ZADD', key('line', line), call.since, id) end
+  keep(id, { lines = lines })
+  return { 'wait' }
+end
+forget(id)
+if #affordable == 0 then return { 'spent', spent_in.key } end
+return { 'none', pause }

@@ -1,0 +1,85 @@
+"""Writes a prompt as LangChain's messages and tools."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from kibitz import AssistantMessage, ChatMessage, Prompt, ToolResult, ToolSpec, UserMessage
+from kibitz_agent.providers.fitting import question_at
+
+Block = dict[str, Any]
+
+_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+
+
+@dataclass(frozen=True)
+class Layout:
+    cache_marks: bool = False
+    """Anthropic caches only up to a mark, of which it takes four."""
+    changing_in_system: bool = False
+    """For a model that has no cache, and is too small to tell a note from the question beside it."""
+
+
+def to_messages(prompt: Prompt, layout: Layout) -> list[BaseMessage]:
+    """There is one system message. What changes goes with the question, after all that can be cached."""
+    at = question_at(prompt.messages)
+    segments = [prompt.static, prompt.stable]
+    given = list(prompt.messages)
+    if layout.changing_in_system:
+        segments.append(prompt.changing)
+    elif prompt.changing and given:
+        text = f"<context>\n{prompt.changing}\n</context>\n\n{given[at].text}"
+        given[at] = given[at].model_copy(update={"text": text})
+    segments = [segment for segment in segments if segment.strip()]
+    messages = [_message(message) for message in given]
+
+    system = SystemMessage("\n\n".join(segments))
+    if layout.cache_marks:
+        system = SystemMessage([_text(segment) | _CACHE_MARK for segment in segments])
+        if at > 0:
+            _mark(messages[at - 1])
+        if at < len(messages) - 1:
+            _mark(messages[-1])
+    return [system, *messages] if segments else messages
+
+
+def to_tool(tool: ToolSpec) -> dict[str, Any]:
+    return {"type": "function", "function": tool.model_dump()}
+
+
+def _message(message: ChatMessage) -> BaseMessage:
+    match message:
+        case UserMessage(images=()):
+            return HumanMessage(message.text)
+        case UserMessage():
+            images: list[Block] = [
+                {"type": "image", "base64": b64encode(image.data).decode(), "mime_type": image.media_type}
+                for image in message.images
+            ]
+            return HumanMessage([*images, _text(message.text)] if message.text.strip() else [*images])
+        case ToolResult():
+            return ToolMessage(
+                message.text or "(nothing)",
+                tool_call_id=message.call_id,
+                name=message.name,
+                status="error" if message.failed else "success",
+            )
+        case AssistantMessage():
+            native: dict[str, Any] = message.native
+            return AIMessage(
+                native.get("content", message.text),
+                tool_calls=[{"id": c.id, "name": c.name, "args": c.arguments} for c in message.tool_calls],
+                additional_kwargs=native.get("additional_kwargs", {}),
+                response_metadata=native.get("response_metadata", {}),
+            )
+
+
+def _text(text: str) -> Block:
+    return {"type": "text", "text": text}
+
+
+def _mark(message: BaseMessage) -> None:
+    if isinstance(message.content, str) and message.content:
+        message.content = [_text(message.content) | _CACHE_MARK]

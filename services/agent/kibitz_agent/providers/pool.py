@@ -1,0 +1,38 @@
+"""The provider that stands for all the others."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
+
+from kibitz import Chunk, Prompt
+from kibitz_agent.providers.call import Call
+
+
+@dataclass(frozen=True)
+class Caller:
+    guild_id: int | None
+    member_id: int | None
+    """None for a background call."""
+    turn_id: str
+    preferred: str = ""
+    """The server's default provider."""
+
+
+class Pool:
+    def __init__(self, start: Callable[[Prompt], Call]) -> None:
+        self._start = start
+
+    async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk]:
+        """The call runs in a task, so a slow reader neither holds a slot nor looks like a stalled model."""
+        chunks: asyncio.Queue[Chunk | None] = asyncio.Queue()
+        call = asyncio.create_task(self._start(prompt).run(chunks.put_nowait))
+        call.add_done_callback(lambda _: chunks.put_nowait(None))
+        try:
+            while (chunk := await chunks.get()) is not None:
+                yield chunk
+            yield call.result()
+        finally:
+            if call.cancel():
+                await asyncio.wait([call])
+            if not call.cancelled():
+                call.exception()  # a reader that left early has no use for it

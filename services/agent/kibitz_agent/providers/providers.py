@@ -1,0 +1,95 @@
+"""Builds the configured providers, and is the way to them."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Self
+
+import structlog
+
+from kibitz import Prompt, Provider
+from kibitz_agent.budgets import Ledger
+from kibitz_agent.budgets.prices import look_up
+from kibitz_agent.providers.call import Call
+from kibitz_agent.providers.catalog import Catalog
+from kibitz_agent.providers.health import ProviderHealth, read_health
+from kibitz_agent.providers.model import Model
+from kibitz_agent.providers.plan import Chains, plan
+from kibitz_agent.providers.pool import Caller, Pool
+from kibitz_agent.providers.slots import Slots
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Config
+from kibitz_runtime.config.providers import Role
+
+log = structlog.get_logger()
+
+
+class Providers:
+    def __init__(
+        self,
+        config: Config,
+        broker: Broker,
+        *,
+        model: str | None = None,
+        extra: Mapping[str, Provider] | None = None,
+    ) -> None:
+        """`model` replaces the file's providers and roles. `extra` holds the providers of extensions."""
+        self.ledger = Ledger(broker, config.budgets)
+        self._settings = config.models
+        self._catalog = Catalog(config, model, extra or {})
+        self._slots = Slots(broker)
+        self._stack = AsyncExitStack()
+        self._models: dict[str, Model] = {}
+        self._chains: Chains = {}
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            self._models = await self._connect(stack)
+            await stack.enter_async_context(self._slots)
+            self._stack = stack.pop_all()
+        self._chains = {
+            role: [self._models[name] for name in chain] for role, chain in self._catalog.chains.items()
+        }
+        unpriced = [name for name, model in self._models.items() if not model.tariff.tiers]
+        log.info(f"Spending caps: {self.ledger.describe_caps()}", capped_in_tokens_only=unpriced)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    def pool(self, role: Role, caller: Caller) -> Pool:
+        def start(prompt: Prompt) -> Call:
+            options = plan(
+                self._chains, role, prompt, preferred=caller.preferred, cross_tiers=self._settings.cross_tiers
+            )
+            accounts = self.ledger.accounts(caller.guild_id, caller.member_id, datetime.now(UTC))
+            return Call(
+                prompt,
+                options,
+                accounts,
+                self._slots,
+                self._settings,
+                turn_id=caller.turn_id,
+                member_id=caller.member_id,
+            )
+
+        return Pool(start)
+
+    @property
+    def names(self) -> list[str]:
+        """The providers that a server can put first."""
+        return list(dict.fromkeys(model.provider for model in (*self._chains["fast"], *self._chains["deep"])))
+
+    async def health(self) -> list[ProviderHealth]:
+        return await read_health(self._models.values(), self._slots)
+
+    async def _connect(self, stack: AsyncExitStack) -> dict[str, Model]:
+        offers = self._catalog.offers()
+        looking_up = asyncio.create_task(look_up(list(offers.values())))
+        try:
+            models = await asyncio.to_thread(self._catalog.connect, stack)
+        finally:
+            tariffs = await looking_up
+        return models | {name: replace(models[name], tariff=tariffs[offer]) for name, offer in offers.items()}

@@ -1,0 +1,162 @@
+"""What all workers share in Redis: calls in flight, waiting lines, breakers and reservations."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+import structlog
+from redis.exceptions import RedisError
+
+from kibitz_agent.budgets import Amount
+from kibitz_agent.providers import metrics
+from kibitz_agent.providers.failures import POLICIES, Failure, Fault
+from kibitz_runtime.broker import Broker, Value
+
+log = structlog.get_logger()
+
+PREFIX = "providers:v1"
+LEASE_SECONDS = 5.0
+LOOK_AGAIN_SECONDS = 1.0
+"""Nobody wakes a waiting call when a lease lapses or a breaker's time is up."""
+OPEN_SECONDS = 30.0
+RATE_LIMITED_SECONDS = 5.0
+"""For a 429 without `Retry-After`."""
+REST_SECONDS = 1.0
+"""The least time between two probes, even when nothing else is left."""
+SETTLE_SECONDS = 1.0
+
+
+@dataclass
+class Ticket:
+    """One attempt's claim. What it holds when the claim ends is settled."""
+
+    id: str
+    turn_id: str
+    source: str = ""
+    spent: Amount = Amount()
+    answered: bool = False
+    failure: Failure | None = None
+
+
+class Slots:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._channel = broker.channel(PREFIX)
+        self._tickets: dict[str, asyncio.Event] = {}
+        self._any_tickets = asyncio.Event()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._settling: set[asyncio.Task[None]] = set()
+        self._acquire, self._settle, self._close, self._renew, self._status = map(
+            self._script, ("acquire", "settle", "close", "renew", "status")
+        )
+
+    async def __aenter__(self) -> None:
+        listening = self._broker.listen([self._channel], self._wake, self._wake_all)
+        self._tasks = [asyncio.create_task(listening), asyncio.create_task(self._keep_leases())]
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._settling:
+            await asyncio.wait(self._settling, timeout=SETTLE_SECONDS)
+        tasks = {*self._tasks, *self._settling}
+        while tasks:  # on Python 3.11, redis-py's `wait_for` can swallow a cancellation
+            for task in tasks:
+                task.cancel()
+            _done, tasks = await asyncio.wait(tasks, timeout=0.1)
+
+    @asynccontextmanager
+    async def ticket(self, turn_id: str) -> AsyncIterator[Ticket]:
+        ticket = Ticket(uuid4().hex, turn_id)
+        self._tickets[ticket.id] = asyncio.Event()
+        self._any_tickets.set()
+        try:
+            yield ticket
+        finally:
+            # In a task, so that a cancellation cannot skip it, and an answer need not wait for an absent Redis.
+            task = asyncio.create_task(self._finish(ticket))
+            self._settling.add(task)
+            task.add_done_callback(self._settling.discard)
+            await asyncio.wait([task], timeout=SETTLE_SECONDS)
+
+    async def acquire(self, ticket: Ticket, request: dict[str, Any], wait_seconds: float) -> list[Any]:
+        """Return the reply of `acquire.lua`, which is `wait` only once the time is up."""
+        loop, woken, payload = asyncio.get_running_loop(), self._tickets[ticket.id], json.dumps(request)
+        deadline = loop.time() + wait_seconds
+        while True:
+            woken.clear()
+            verdict, *details = await self._acquire(ticket.id, payload)
+            if verdict != b"wait" or loop.time() >= deadline:
+                return [verdict.decode(), *details]
+            with suppress(TimeoutError), metrics.WAITING.track_inprogress():
+                async with asyncio.timeout_at(min(deadline, loop.time() + LOOK_AGAIN_SECONDS)):
+                    await woken.wait()
+
+    async def close_breaker(self, ticket: Ticket) -> None:
+        await self._close(ticket.id, ticket.source)
+        log.info("An endpoint is back", endpoint=ticket.source)
+
+    async def status(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[int, float | None, str]]:
+        """For each endpoint and source: calls in flight, seconds until an open breaker's probe, the fault."""
+        rows = await self._status(*(name for pair in pairs for name in pair))
+        return [(busy, None if ms < 0 else ms / 1000, fault.decode()) for busy, ms, fault in rows]
+
+    async def _finish(self, ticket: Ticket) -> None:
+        try:
+            if await self._settle(ticket.id, json.dumps(_outcome(ticket))):
+                metrics.BREAKER_OPENINGS.labels(ticket.source).inc()
+                log.warning("An endpoint's breaker opened", endpoint=ticket.source)
+        except RedisError as error:
+            log.warning("Could not settle a call; its lease will lapse", error=str(error))
+        finally:
+            del self._tickets[ticket.id]
+
+    async def _keep_leases(self) -> None:
+        while await self._any_tickets.wait():
+            await asyncio.sleep(LEASE_SECONDS / 5)
+            if not self._tickets:
+                self._any_tickets.clear()
+                continue
+            try:
+                await self._renew(*self._tickets)
+            except RedisError as error:
+                log.warning("Could not renew the leases of calls", error=str(error))
+
+    def _wake(self, ticket_id: bytes) -> None:
+        if woken := self._tickets.get(ticket_id.decode()):
+            woken.set()
+
+    async def _wake_all(self) -> None:
+        for woken in self._tickets.values():
+            woken.set()
+
+    def _script(self, name: str) -> Callable[..., Awaitable[Any]]:
+        files = "budgets/lua/ledger.lua", "providers/lua/calls.lua", f"providers/lua/{name}.lua"
+        script = self._broker.script("kibitz_agent", *files)
+
+        def run(*arguments: Value) -> Awaitable[Any]:
+            return script([PREFIX], [self._channel, round(LEASE_SECONDS * 1000), *arguments])
+
+        return run
+
+
+def _outcome(ticket: Ticket) -> dict[str, Any]:
+    amount = {"tokens": ticket.spent.tokens, "cost": ticket.spent.microdollars}
+    failure = ticket.failure
+    if failure is None:
+        return {"amount": amount, "breaker": "reset" if ticket.answered else "keep"}
+    rest, open_for = REST_SECONDS, OPEN_SECONDS
+    if failure.fault is Fault.RATE_LIMITED:
+        open_for = RATE_LIMITED_SECONDS
+    if failure.retry_after is not None:
+        rest = open_for = failure.retry_after
+    return {
+        "amount": amount,
+        "breaker": POLICIES[failure.fault].breaker,
+        "turn": ticket.turn_id,
+        "fault": failure.fault,
+        "rest_ms": round(rest * 1000),
+        "open_ms": round(open_for * 1000),
+    }
