@@ -5,7 +5,10 @@ import sys
 
 import typer
 
+from kibitz_cli.commands.chat import chat
 from kibitz_cli.commands.serve import serve
+from kibitz_cli.commands.setup import setup
+from kibitz_cli.commands.up import up
 from kibitz_runtime.errors import StartupError
 
 app = typer.Typer(
@@ -14,8 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
-for command in (serve,):
+for command in (setup, up, chat, serve):
     app.command()(command)
 
 

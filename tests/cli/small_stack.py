@@ -1,0 +1,37 @@
+"""The real supervisor over shell scripts, which start in an instant. Each argument is `name=script`.
+
+A script is ready once it has made the file `<name>.ready`.
+"""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+from kibitz_cli.stack import locks
+from kibitz_cli.stack.child import Program
+from kibitz_cli.stack.journal import Journal
+from kibitz_cli.stack.supervisor import Supervisor
+from kibitz_runtime.errors import StartupError
+
+
+def program(argument):
+    name, _, script = argument.partition("=")
+
+    async def is_ready():
+        return await asyncio.to_thread(Path(f"{name}.ready").exists)
+
+    grace = float(os.environ.get("GRACE", 60))
+    return Program(
+        name, ["sh", "-c", script], os.environ, is_ready, grace_seconds=grace, holds_data=name == "store"
+    )
+
+
+if __name__ == "__main__":
+    journal = Journal(Path("kibitz.log"), verbose=False, muted=[])
+    with locks.hold(Path("children.lock")) as lock:
+        supervisor = Supervisor([program(argument) for argument in sys.argv[1:]], journal, lock)
+        try:
+            asyncio.run(supervisor.run(lambda: print("all ready", flush=True), lambda: None))
+        except StartupError as error:
+            sys.exit(str(error))

@@ -1,0 +1,1 @@
+"""Chatting through the sandbox from a terminal."""

@@ -1,0 +1,130 @@
+"""One question and its answer, in the owner's DM with the bot, which no access rule can close."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from kibitz_cli.stack.state import State
+from kibitz_runtime.attributions import Attributions
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import ACCEPTED, Queue
+from kibitz_runtime.turns import TURNS, Reason
+from kibitz_sandbox.client import DM, SandboxClient, SandboxError
+from kibitz_sandbox.people.views import MessageView
+
+LONGEST_MESSAGE = 2000
+_SHARD = 0
+_POLL_SECONDS = 0.05
+_TOO_FAST = "That is more questions than `defaults.turns_per_minute` allows. Wait a minute, or raise it."
+
+
+class NoAnswer(Exception):
+    """Its message is for the person who asked."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    files: list[tuple[str, bytes]]
+
+
+class _Owner(SandboxClient):
+    async def post(self, text: str) -> MessageView:
+        """A long text goes as a file, as it does from Discord's own app."""
+        if len(text) > LONGEST_MESSAGE:
+            return await self.say(DM, "", files={"message.txt": text.encode()})
+        return await self.say(DM, text)
+
+    async def history(self, channel_id: str) -> list[MessageView]:
+        messages = await self._fetch("GET", f"{self._root}/channels/{channel_id}/messages")
+        return TypeAdapter(list[MessageView]).validate_json(messages)
+
+    async def delete(self, message: MessageView) -> None:
+        await self._fetch("DELETE", f"{self._root}/messages/{message.id}")
+
+
+class _Turn:
+    """Redis knows what Discord does not show: which messages are the answer, and if more will come."""
+
+    def __init__(self, broker: Broker, question: MessageView) -> None:
+        self._id = question.id
+        self._queue, self._outbox = Queue(broker, TURNS), Outbox(broker)
+        self._attributions = Attributions(broker)
+
+    async def has_ended(self) -> bool:
+        verdict = await self._queue.verdict(self._id)
+        if verdict == Reason.RATE_LIMIT:
+            raise NoAnswer(_TOO_FAST)
+        if verdict not in (None, ACCEPTED):
+            raise NoAnswer(f"Kibitz did not take the question. Its reason: {verdict}.")
+        if verdict is None or await self._queue.peek(self._id):
+            return False
+        return await self._outbox.unsettled(self._id, _SHARD) is None
+
+    async def parts(self, messages: Iterable[MessageView]) -> list[MessageView]:
+        later = [message for message in messages if int(message.id) > int(self._id) and not message.deleted]
+        return [message for message in later if await self._owns(message)]
+
+    async def _owns(self, message: MessageView) -> bool:
+        attribution = await self._attributions.of(int(message.id))
+        return attribution is not None and attribution.reply_id == self._id
+
+
+async def ask(stack: State, text: str, show: Callable[[str], None], *, seconds: float) -> Answer:
+    """Passes the text so far to `show`, again and again. Raises `NoAnswer`."""
+    assert stack.sandbox_url is not None
+    try:
+        async with (
+            asyncio.timeout(seconds),
+            _Owner(stack.sandbox_url, "owner") as owner,
+            Broker.at(stack.redis_url) as broker,
+            owner.follow() as changes,
+        ):
+            question = await owner.post(text)
+            turn = _Turn(broker, question)
+            try:
+                await _watch(turn, changes, show)
+            except asyncio.CancelledError:
+                with suppress(SandboxError):
+                    await owner.delete(question)  # which cancels its turn
+                raise
+            parts = await turn.parts(await owner.history(question.channel_id))
+            files = [(file.name, await owner.download(file)) for part in parts for file in part.files]
+    except TimeoutError:
+        raise NoAnswer(f"No whole answer came in {seconds:g} s. Allow longer with --timeout.") from None
+    except SandboxError as error:
+        raise NoAnswer(str(error)) from None
+    if not parts:
+        raise NoAnswer("The turn ended with no answer. The stack's log says why.")
+    return Answer(_text(parts), files)
+
+
+async def _watch(turn: _Turn, changes: AsyncIterator[MessageView], show: Callable[[str], None]) -> None:
+    """Returns when the turn has ended, or raises when the sandbox has."""
+    messages: dict[str, MessageView] = {}
+
+    async def collect() -> None:
+        async for message in changes:
+            messages[message.id] = message
+
+    async def poll() -> None:
+        while not await turn.has_ended():
+            show(_text(await turn.parts(messages.values())))
+            await asyncio.sleep(_POLL_SECONDS)
+
+    tasks = [asyncio.create_task(collect()), asyncio.create_task(poll())]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _text(parts: Iterable[MessageView]) -> str:
+    return "\n".join(part.content for part in parts if part.content)

@@ -1,0 +1,55 @@
+"""The models that run on this machine: which of them a configuration needs, and getting them ready."""
+
+from kibitz_cli.terminal import say
+from kibitz_runtime.config import Config, Environment
+
+
+def trial_model() -> str:
+    from kibitz_agent.providers import TRIAL_MODEL
+
+    return TRIAL_MODEL
+
+
+def names_a_model(environment: Environment, config: Config) -> bool:
+    """Also true of a file that only tries to, whose author should hear what is missing from it."""
+    return bool(environment.model or config.providers or _named(environment, config))
+
+
+def local_models(environment: Environment, config: Config, *, sandbox: bool) -> list[str]:
+    """As `prepare` takes them. Only in the sandbox does the trial model run without being named."""
+    names = [trial_model()] if sandbox and not names_a_model(environment, config) else []
+    local = []
+    for name in names or _named(environment, config):
+        provider, _, model = (part.strip() for part in name.partition(":"))
+        kind = config.providers[provider].kind if provider in config.providers else provider
+        if kind == "local" and model:
+            local.append(model)
+    return list(dict.fromkeys(local))
+
+
+def is_prepared(name: str) -> bool:
+    from kibitz_agent.providers import local
+
+    return local.is_prepared(name)
+
+
+def prepare(name: str) -> None:
+    from kibitz_agent.providers import local
+
+    local.prepare(name)
+
+
+def prepare_missing(names: list[str]) -> None:
+    for name in names:
+        if not is_prepared(name):
+            say(f"Getting the model {name}. This happens once.", stderr=True)
+            prepare(name)
+
+
+def _named(environment: Environment, config: Config) -> list[str]:
+    roles = config.models
+    return (
+        [environment.model]
+        if environment.model
+        else [*roles.fast, *roles.deep, *roles.utility, *roles.monologue]
+    )

@@ -1,0 +1,1 @@
+"""What Kibitz needs besides Python packages, and how to get it."""

@@ -1,0 +1,109 @@
+"""Which programs make up a stack, where they listen, and what each is told."""
+
+import os
+import socket
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+
+import httpx
+
+from kibitz_cli.stack.child import Program
+from kibitz_cli.stack.redis import operators_redis, own_redis
+from kibitz_cli.stack.state import Home, State
+from kibitz_runtime.config import Config, Environment
+from kibitz_sandbox import DEMO_TOKEN
+
+SERVICES = ("gateway", "render", "agent")
+"""They stop from last to first, so that an agent's last answers are still drawn and delivered."""
+SANDBOX_PORT = 8765
+"""Used whenever it is free, so that a browser's tab survives a restart."""
+_PYTHON = (sys.executable, "-P", "-m")  # with -P, a file in the current folder cannot stand in for a module
+
+
+@dataclass(frozen=True)
+class Plan:
+    programs: Sequence[Program]
+    state: State
+
+
+def make_plan(
+    home: Home, environment: Environment, config: Config, *, sandbox: bool, trial_model: str | None
+) -> Plan:
+    ports = _choose_ports()
+    # An empty token, not a missing one, which a child would look up again in `.env`.
+    common = os.environ | {
+        "DISCORD_TOKEN": "",
+        "KIBITZ_DATA_DIR": str(home.path),
+        "KIBITZ_LOG_FORMAT": "json",
+    }
+    programs = []
+    if environment.redis_url:
+        redis_url = operators_redis(environment.redis_url, sandbox=sandbox)
+    else:
+        redis, redis_url = own_redis(home, ports["redis"], common)
+        programs.append(redis)
+    sandbox_url = f"http://127.0.0.1:{ports['sandbox']}"
+    if sandbox:
+        command = [*_PYTHON, "kibitz_sandbox", "--port", str(ports["sandbox"])]
+        programs.append(Program("sandbox", command, common, partial(_is_ok, f"{sandbox_url}/healthz")))
+
+    common = common | {"REDIS_URL": redis_url} | ({"KIBITZ_MODEL": trial_model} if trial_model else {})
+    discord = _in_sandbox(sandbox_url) if sandbox else {"DISCORD_TOKEN": os.environ["DISCORD_TOKEN"]}
+    below = [program.name for program in programs]
+    for name in SERVICES:
+        is_gateway = name == "gateway"
+        programs.append(
+            Program(
+                name,
+                [*_PYTHON, "kibitz_cli", "serve", name, "--port", str(ports[name])],
+                common | discord if is_gateway else common,
+                partial(_is_ok, f"http://127.0.0.1:{ports[name]}/readyz"),
+                waits_for=[other for other in below if is_gateway or other == "redis"],
+                grace_seconds=config.workers.drain_seconds + 10,
+            )
+        )
+    state = State(
+        pid=os.getpid(),
+        redis_url=redis_url,
+        sandbox_url=sandbox_url if sandbox else None,
+        ports={name: ports[name] for name in SERVICES},
+        trial_model=trial_model is not None,
+    )
+    return Plan(programs, state)
+
+
+def _in_sandbox(url: str) -> dict[str, str]:
+    """The configuration's servers and shards are real Discord's, and would shut the sandbox out."""
+    return {
+        "DISCORD_TOKEN": DEMO_TOKEN,
+        "DISCORD_API_URL": f"{url}/api/v10",
+        "KIBITZ_DISCORD__SERVER_ALLOWLIST": "[]",
+        "KIBITZ_DISCORD__SHARD_COUNT": "1",
+        "KIBITZ_DISCORD__SHARD_IDS": "[]",
+    }
+
+
+def _choose_ports() -> dict[str, int]:
+    """All are held until the last is chosen, so that no two are the same."""
+    wishes = {"sandbox": SANDBOX_PORT, "redis": 0} | dict.fromkeys(SERVICES, 0)
+    with ExitStack() as held:
+        return {name: held.enter_context(_listen(port)).getsockname()[1] for name, port in wishes.items()}
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError:
+        return socket.create_server(("127.0.0.1", 0))
+
+
+async def _is_ok(url: str) -> bool:
+    try:
+        # Plain HTTP on loopback: loading certificates for each probe would cost more than the probe.
+        async with httpx.AsyncClient(trust_env=False, verify=False) as client:
+            return (await client.get(url)).is_success
+    except httpx.TransportError:
+        return False

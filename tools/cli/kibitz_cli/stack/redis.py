@@ -1,0 +1,75 @@
+"""The stack's Redis: one of its own, or the operator's."""
+
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from redis import Redis, exceptions
+from redis.asyncio import Redis as AsyncRedis
+from redis.connection import parse_url
+
+from kibitz_cli.stack.child import Program
+from kibitz_cli.stack.state import Home
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.embedded_redis import redis_command
+from kibitz_runtime.errors import StartupError
+
+SANDBOX_DATABASE = 15
+
+
+def own_redis(home: Home, port: int, variables: Mapping[str, str]) -> tuple[Program, str]:
+    """The program and its URL. The password is in a file, since any user can read a command line."""
+    password = secrets.token_hex(24)
+    settings = home.write_privately("redis.conf", f"requirepass {password}\n")
+    command = [*redis_command(home.path), "--include", str(settings), "--loglevel", "warning"]
+    url = f"redis://:{password}@127.0.0.1:{port}"
+    program = Program(
+        "redis",
+        [*command, "--bind", "127.0.0.1", "--port", str(port)],
+        {**variables, "LC_ALL": "C"},  # Redis refuses to start under a locale that is not installed
+        partial(_answers, url),
+        grace_seconds=30,
+        holds_data=True,
+    )
+    return program, url
+
+
+def operators_redis(url: str, *, sandbox: bool) -> str:
+    """The URL to use, once it is seen to work. The sandbox gets a database of its own there."""
+    Broker.at(url)  # refuses a URL of the wrong form
+    _check(url, "Check REDIS_URL, or unset it and Kibitz runs a Redis of its own.")
+    if sandbox:
+        url = sandbox_database(url)
+        _check(url, "The sandbox needs a second database. Unset REDIS_URL and it gets a Redis of its own.")
+    return url
+
+
+def sandbox_database(url: str) -> str:
+    """`db` in the query overrides the path, and is the only way to choose one on a Unix socket."""
+    taken = parse_url(url).get("db") == SANDBOX_DATABASE
+    query = dict(parse_qsl(urlsplit(url).query), db=str(SANDBOX_DATABASE - taken))
+    return f"{url.partition('?')[0]}?{urlencode(query)}"
+
+
+def forget_logins(url: str) -> None:
+    """The gateway spaces its logins out to spare Discord, which would slow each `kibitz chat` in a row."""
+    with suppress(exceptions.RedisError), Redis.from_url(url, socket_timeout=1) as client:
+        client.delete("kibitz:logins:0", "kibitz:identify:0")
+
+
+def _check(url: str, advice: str) -> None:
+    try:
+        with Redis.from_url(url, socket_connect_timeout=5, socket_timeout=5) as client:
+            client.ping()
+    except exceptions.RedisError as error:
+        raise StartupError(f"Cannot use the Redis at REDIS_URL: {str(error).rstrip('.')}. {advice}") from None
+
+
+async def _answers(url: str) -> bool:
+    try:
+        async with AsyncRedis.from_url(url, socket_timeout=2) as client:
+            return bool(await client.ping())
+    except exceptions.RedisError:
+        return False

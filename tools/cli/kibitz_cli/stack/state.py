@@ -1,0 +1,105 @@
+"""A stack's folder, and the state file there by which other commands find it."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from kibitz_cli.stack import locks
+from kibitz_runtime.config import Environment
+from kibitz_runtime.errors import StartupError
+
+
+class State(BaseModel):
+    version: Literal[1] = 1
+    pid: int
+    redis_url: str = Field(repr=False)
+    sandbox_url: str | None
+    ports: dict[str, int]
+    """Where each service has its probes and metrics."""
+    trial_model: bool
+
+
+@dataclass(frozen=True)
+class Home:
+    """The sandbox has one and real Discord another, so that their data never meet."""
+
+    path: Path
+
+    @classmethod
+    def of(cls, environment: Environment, *, sandbox: bool) -> Self:
+        return cls(environment.data_dir.expanduser().absolute() / ("sandbox" if sandbox else "discord"))
+
+    @property
+    def log(self) -> Path:
+        return self.path / "kibitz.log"
+
+    @property
+    def chats_lock(self) -> Path:
+        """Shared by every `kibitz chat` that is open."""
+        return self.path / "chats.lock"
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock.touch()
+        except OSError as error:
+            raise StartupError(
+                f"Cannot keep data in {self.path} ({error.strerror}). Set KIBITZ_DATA_DIR to another folder."
+            ) from None
+
+    @contextmanager
+    def occupied(self) -> Iterator[None]:
+        refusal = f"Kibitz is already running on {self.path}, for `kibitz chat`. End that chat first."
+        with locks.claim(self._lock, refusal):
+            self.withdraw()  # a stack that was killed could not
+            yield
+
+    def is_occupied(self) -> bool:
+        return locks.is_claimed(self._lock)
+
+    def announce(self, state: State) -> None:
+        self.write_privately(self._state.name, state.model_dump_json(indent=2))
+
+    def withdraw(self) -> None:
+        self._state.unlink(missing_ok=True)
+
+    def running(self) -> State | None:
+        """The stack that is ready here, if there is one."""
+        try:
+            return State.model_validate_json(self._state.read_bytes()) if self.is_occupied() else None
+        except FileNotFoundError:
+            return None
+        except ValidationError:
+            raise StartupError(
+                f"Another version of Kibitz is running on {self.path}. Stop it, and start it again."
+            ) from None
+
+    def write_privately(self, name: str, text: str) -> Path:
+        """The file appears whole, and only its owner can read it."""
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, delete=False) as file:
+            file.write(text)
+        return Path(file.name).replace(self.path / name)
+
+    @property
+    def _lock(self) -> Path:
+        return self.path / "stack.lock"
+
+    @property
+    def _state(self) -> Path:
+        return self.path / "stack.json"
+
+
+def redis_url(environment: Environment) -> str:
+    """The Redis that a command should talk to: real Discord's before the sandbox's."""
+    if state := Home.of(environment, sandbox=False).running():
+        return state.redis_url
+    if not environment.discord_token and (state := Home.of(environment, sandbox=True).running()):
+        return state.redis_url
+    if environment.redis_url:
+        return environment.redis_url
+    raise StartupError("Kibitz is not running here. Start it with `kibitz up`, or set REDIS_URL.")

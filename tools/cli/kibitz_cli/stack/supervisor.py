@@ -1,0 +1,85 @@
+"""Starts a stack's programs, keeps them running, and stops them in order."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Sequence
+
+from kibitz_cli.stack.child import Child, Program
+from kibitz_cli.stack.journal import Journal
+from kibitz_cli.terminal import say
+
+REMINDER_SECONDS = 30
+
+
+class Supervisor:
+    def __init__(self, programs: Sequence[Program], journal: Journal, lock: int) -> None:
+        """The programs are stopped from last to first."""
+        self.stopping = asyncio.Event()
+        self._hurry = asyncio.Event()
+        self._journal = journal
+        self._children = {program.name: Child(program, journal, lock) for program in programs}
+
+    async def run(self, on_ready: Callable[[], None], on_stopping: Callable[[], None]) -> None:
+        """Returns once `stopping` was set and all have ended. Raises what a child failed to start with."""
+        self._listen_for_signals()
+        running = {child: asyncio.create_task(self._run(child)) for child in self._children.values()}
+        announcing = asyncio.create_task(self._when_ready(on_ready))
+        tasks = [*running.values(), announcing]
+        for task in tasks:
+            task.add_done_callback(self._stop_on_failure)
+        try:
+            await self.stopping.wait()
+            announcing.cancel()
+            on_stopping()
+        finally:
+            for child, task in reversed(running.items()):
+                await self._drain(child)
+                task.cancel()
+            await asyncio.wait(tasks)
+        if failures := [error for task in tasks if not task.cancelled() and (error := task.exception())]:
+            raise failures[0]
+
+    def _listen_for_signals(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGINT, self._interrupt)
+        loop.add_signal_handler(signal.SIGTERM, self.stopping.set)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+            loop.add_signal_handler(signal.SIGHUP, self.stopping.set)
+
+    def _interrupt(self) -> None:
+        if self.stopping.is_set():
+            self._hurry.set()
+        else:
+            say("\nFinishing the answers under way. Ctrl-C again stops at once.", stderr=True)
+            self.stopping.set()
+
+    def _stop_on_failure(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            self.stopping.set()
+
+    async def _run(self, child: Child) -> None:
+        for name in child.program.waits_for:
+            await self._children[name].ready.wait()
+        await child.run()
+
+    async def _when_ready(self, on_ready: Callable[[], None]) -> None:
+        for name, child in self._children.items():
+            while not child.ready.is_set():
+                try:
+                    await asyncio.wait_for(child.ready.wait(), REMINDER_SECONDS)
+                except TimeoutError:
+                    self._journal.warn(name, "Not ready yet. Still waiting for it")
+        on_ready()
+
+    async def _drain(self, child: Child) -> None:
+        program = child.program
+        waits: list[asyncio.Task[object]] = [asyncio.create_task(child.stop())]
+        if not program.holds_data:
+            waits.append(asyncio.create_task(self._hurry.wait()))
+        done, _ = await asyncio.wait(
+            waits, timeout=program.grace_seconds, return_when=asyncio.FIRST_COMPLETED
+        )
+        if not done:
+            self._journal.warn(program.name, f"It did not stop in {program.grace_seconds:g} s. Ending it")
+        for wait in waits:
+            wait.cancel()
