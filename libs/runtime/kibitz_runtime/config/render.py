@@ -26,4 +26,4 @@ class RenderConfig(Section):
     diagram_characters: int = Field(default=50_000, gt=0, description="The longest diagram that is drawn.")
     formula_characters: int = Field(default=4000, gt=0, description="The longest formula that is drawn.")
     picture_megapixels: float = Field(default=16, gt=0, description="The largest picture that is made.")
-    seconds: float = Field(default=20, gt=0, le=60, description="How long one drawing may take.")
+    seconds: float = Field(default=20, gt=0, le=50, description="How long one drawing may take.")

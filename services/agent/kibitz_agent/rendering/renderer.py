@@ -1,37 +1,138 @@
 """The render step: from an answer's Markdown to the parts of its reply."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Literal
 
+import structlog
+from prometheus_client import Counter
+
+from kibitz_agent.rendering.as_text import as_text, links
+from kibitz_agent.rendering.figures import Figure, find_figures
+from kibitz_agent.rendering.layout import FILES_PER_MESSAGE, Piece, Sheet, Shown, join, lay_out
+from kibitz_agent.rendering.workers import NotDrawn, Workers
 from kibitz_agent.text.splitter import split
 from kibitz_contracts.chat import Place
-from kibitz_contracts.replies import File, Part
+from kibitz_contracts.render import FigureKind, Picture, Theme
+from kibitz_contracts.replies import Button, File, Part
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
 
+log = structlog.get_logger()
+
+FIGURES = Counter(
+    "kibitz_answer_figures_total",
+    "Tables, diagrams and formulas in answers: drawn, mended, or why they went as text.",
+    ["figure", "outcome"],
+)
+
 Mend = Callable[[str, str], Awaitable[str | None]]
+"""Given a diagram's source and its parse error, returns a corrected source, or None to give up."""
+
+RENDERS_PER_DIAGRAM = 3
+FIGURES_PER_ANSWER = 40
+_IN_FILE = "-# The answer goes on in `answer.md`, which holds all of it."
+_CUT = "-# The answer is too long for Discord and was cut here. Ask me to go on."
 
 
 class Renderer:
     def __init__(self, broker: Broker, blobs: Blobs, limits: Limits) -> None:
+        self._workers = Workers(broker)
         self._blobs = blobs
         self._most = limits.answer_messages
 
     def preview(self, text: str) -> list[Part]:
-        return [Part(text=part) for part in split(text)[: self._most]]
+        """An answer that is still growing, with a placeholder for each figure."""
+        pieces = find_figures(text, growing=True)
+        shown = join([piece if isinstance(piece, str) else f"-# Drawing a {piece.kind}…" for piece in pieces])
+        return [Part(text=part) for part in split(shown)[: self._most]]
 
-    async def pages(
-        self, text: str, place: Place, *, theme: Literal["dark", "light"], mend: Mend | None = None
-    ) -> list[Part]:
-        parts = [Part(text=part) for part in split(text)]
-        if len(parts) <= self._most:
-            return parts
-        blob = await self._blobs.put(text.encode()) if place.can_attach else None
-        if blob is None:
-            last = Part(text="-# The answer is too long and was cut here. Ask me to go on.")
-        else:
-            last = Part(
-                text="-# The whole answer is in the file.", files=(File(name="answer.md", blob=blob),)
+    async def pages(self, text: str, place: Place, *, theme: Theme, mend: Mend | None = None) -> list[Part]:
+        """The final parts of an answer. A figure that cannot be drawn goes as text."""
+        found = find_figures(text)
+        figures = list(dict.fromkeys(piece for piece in found if isinstance(piece, Figure)))
+        wanted = figures[:FIGURES_PER_ANSWER] if place.can_attach else []
+        drawn = await asyncio.gather(
+            *(self._attempt(figure, theme, place.guild_id, mend) for figure in wanted)
+        )
+        sheets = lay_out(_pieces(found, dict(zip(wanted, drawn, strict=True))), self._most)
+        parts = [await self._part(sheet) for sheet in sheets[: self._most]]
+        if len(sheets) > self._most:
+            parts[-1] = await self._cut_short(parts[-1], text, place)
+        return parts
+
+    async def draw(
+        self, kind: FigureKind, source: str, *, theme: Theme = "dark", guild_id: int | None = None
+    ) -> tuple[Picture, ...]:
+        """Draw Markdown, Mermaid or LaTeX, with or without fences and prose around it. Raises `NotDrawn`."""
+        found = (piece for piece in find_figures(source) if isinstance(piece, Figure) and piece.kind == kind)
+        figure = next(found, None)
+        if figure is None and kind == "table":
+            raise NotDrawn(
+                "invalid", "That is not a Markdown table. Put a line like |---|---| under the header."
             )
-        return [*parts[: self._most - 1], last]
+        return await self._workers.draw(figure or Figure(kind, source), theme, guild_id)
+
+    async def _attempt(
+        self, figure: Figure, theme: Theme, guild_id: int | None, mend: Mend | None
+    ) -> tuple[Picture, ...]:
+        source: str | None = figure.source
+        renders = 0
+        while source:
+            renders += 1
+            try:
+                pictures = await self._workers.draw(Figure(figure.kind, source), theme, guild_id)
+            except NotDrawn as error:
+                failure = error.failure
+                mendable = figure.kind == "diagram" and failure == "invalid" and renders < RENDERS_PER_DIAGRAM
+                source = await _mended(mend, source, str(error)) if mend and mendable else None
+            else:
+                FIGURES.labels(figure.kind, "drawn" if renders == 1 else "mended").inc()
+                return pictures
+        FIGURES.labels(figure.kind, failure if renders else "invalid").inc()
+        return ()
+
+    async def _part(self, sheet: Sheet) -> Part:
+        tables = dict.fromkeys(
+            shown.figure.source for shown in sheet.pictures if shown.figure.kind == "table"
+        )
+        blob = await self._blobs.put("\n\n".join(tables).encode()) if tables else None
+        buttons = (Button(label="Copy as text", command="source", argument=blob),) if blob else ()
+        return Part(text=sheet.text, files=tuple(shown.file for shown in sheet.pictures), buttons=buttons)
+
+    async def _cut_short(self, last: Part, text: str, place: Place) -> Part:
+        blob = await self._blobs.put(text.encode()) if place.can_attach else None
+        files = (
+            (*last.files[: FILES_PER_MESSAGE - 1], File(name="answer.md", blob=blob)) if blob else last.files
+        )
+        kept = split(last.text, limit=1900)[:1]
+        return Part(text=join([*kept, _IN_FILE if blob else _CUT]), files=files, buttons=last.buttons)
+
+
+async def _mended(mend: Mend, source: str, error: str) -> str | None:
+    try:
+        return await mend(source, error)
+    except Exception:  # whatever went wrong, the answer is still worth sending
+        log.exception("A diagram could not be mended")
+        return None
+
+
+def _pieces(found: list[str | Figure], drawn: dict[Figure, tuple[Picture, ...]]) -> list[Piece]:
+    pieces: list[Piece] = []
+    count = 0
+    for piece in found:
+        if isinstance(piece, str):
+            pieces.append(piece)
+        elif pictures := drawn.get(piece):
+            pieces += [] if pictures[0].spoiler else links(piece)
+            pieces.append([Shown(piece, _file(piece, one, count + n)) for n, one in enumerate(pictures, 1)])
+            count += len(pictures)
+        else:
+            pieces.append(as_text(piece))
+    return pieces
+
+
+def _file(figure: Figure, picture: Picture, number: int) -> File:
+    """Discord blurs a picture whose name begins with SPOILER_."""
+    name = f"{'SPOILER_' if picture.spoiler else ''}{number}-{figure.kind}.png"
+    return File(name=name, blob=picture.blob, alt=picture.alt)

@@ -1,0 +1,52 @@
+"""What the agent asks of the render workers. A figure is a table, a diagram or a formula."""
+
+from typing import Literal
+
+from kibitz_contracts.base import Contract, Document
+
+QUEUE = "render"
+PRESENCE_KEY = "kibitz:render:workers"
+"""A set that lasts only while a worker renews it, so that nobody waits for a worker that is gone."""
+CALL_SECONDS = 60
+"""How long the agent waits for a drawing, the time in the queue included."""
+
+FigureKind = Literal["table", "diagram", "formula"]
+Theme = Literal["dark", "light"]
+Alignment = Literal["left", "center", "right"]
+Failure = Literal["invalid", "too_large", "timeout", "unavailable"]
+"""Only `invalid` is a mistake in the source. `unavailable` is the operator's to mend."""
+
+
+class Table(Contract):
+    """Its cells are inline Markdown. Every row is as long as the header."""
+
+    header: tuple[str, ...]
+    alignments: tuple[Alignment | None, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+class Draw(Document):
+    """Answered with a `Drawing`."""
+
+    kind: Literal["draw"] = "draw"
+    figure: FigureKind
+    source: Table | str
+    """A table, Mermaid or LaTeX."""
+    theme: Theme
+
+
+class Picture(Contract):
+    """A PNG."""
+
+    blob: str
+    alt: str
+    spoiler: bool = False
+
+
+class Drawing(Document):
+    """Pictures, or why there are none."""
+
+    kind: Literal["drawing"] = "drawing"
+    pictures: tuple[Picture, ...] = ()
+    failure: Failure | None = None
+    reason: str = ""

@@ -1,0 +1,77 @@
+"""What stands in for a picture that cannot be had. Nothing of the source is lost."""
+
+import re
+
+from markdown_it import MarkdownIt
+from wcwidth import wcswidth
+
+from kibitz_agent.rendering.figures import Figure
+from kibitz_agent.rendering.rows import read_table
+from kibitz_contracts.render import Alignment, Table
+
+_WIDEST_GRID = 80
+"""Discord wraps the lines of a code block, which ruins a wider grid."""
+_LOST_IN_A_GRID = re.compile(r"\]\(|\|\||~~|```|<[@#:]|<a:")
+_MOST_LINKS = 15
+_LINK = re.compile(
+    r"\[([^\[\]|\n]++)\]\(<?(https?://(?:[^\s()<>|]|\([^\s()]*+\))++)>?\)|(https?://[^\s<>|`]*[\w/])"
+)
+_MARKUP = re.compile(r"[*_`\\&]")
+_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_INLINE = MarkdownIt("zero").enable(["emphasis", "backticks", "escape", "entity"])
+
+
+def as_text(figure: Figure) -> str:
+    if figure.kind != "table":
+        return f"```{'mermaid' if figure.kind == 'diagram' else 'latex'}\n{figure.source}\n```"
+    table = read_table(_BREAK.sub(" ", figure.source).split("\n"))
+    return _grid(table) or _list(table)
+
+
+def links(figure: Figure) -> list[str]:
+    """A line with a table's links, which cannot be followed in a picture, if it has any."""
+    found = list(dict.fromkeys(_LINK.findall(figure.source))) if figure.kind == "table" else []
+    shown = [
+        f"[{label}](<{address}>)" if label else f"<{bare}>" for label, address, bare in found[:_MOST_LINKS]
+    ]
+    return ["-# " + " · ".join(shown)] if shown else []
+
+
+def _grid(table: Table) -> str | None:
+    cells = (table.header, *table.rows)
+    if any(_LOST_IN_A_GRID.search(cell) for row in cells for cell in row):
+        return None
+    rows = [[_plain(cell) for cell in row] for row in cells]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    if sum(widths) + 2 * (len(widths) - 1) > _WIDEST_GRID:
+        return None
+    header, *body = ("  ".join(map(_pad, row, widths, table.alignments)).rstrip() for row in rows)
+    return "\n".join(["```", header, "  ".join("-" * width for width in widths), *body, "```"])
+
+
+def _list(table: Table) -> str:
+    """An item for each row, in which links, spoilers and mentions go on working."""
+    if not table.rows:
+        return " · ".join(table.header)
+    labels = [f"**{heading.strip('*')}:** " if heading else "" for heading in table.header]
+    items = (
+        " · ".join(label + (cell or "–") for label, cell in zip(labels, row, strict=True))
+        for row in table.rows
+    )
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _plain(cell: str) -> str:
+    if not _MARKUP.search(cell):
+        return cell
+    return "".join(token.content for token in _INLINE.parseInline(cell)[0].children or ())
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else max(wcswidth(text), 0)
+
+
+def _pad(text: str, width: int, alignment: Alignment | None) -> str:
+    room = width - _width(text)
+    before = {"right": room, "center": room // 2}.get(alignment or "left", 0)
+    return " " * before + text + " " * (room - before)

@@ -1,0 +1,1 @@
+"""Draws Mermaid diagrams, with either of two engines."""

@@ -1,0 +1,61 @@
+"""The reference engine: mermaid.js itself, in a page of Chromium that stays open."""
+
+import base64
+from importlib.resources import files
+
+from playwright.sync_api import Error, sync_playwright
+
+from kibitz_contracts.render import Theme
+from kibitz_render import needs
+from kibitz_render.diagrams.engine import mermaid_config, mistake
+from kibitz_render.raster import MARGIN, scale_for
+from kibitz_render.results import Refused
+from kibitz_render.themes import THEMES, css
+
+# Even at Mermaid's strictest, a page fetches a diagram's images. The page's policy forbids that, every
+# request is aborted, and no name or address resolves, which stops Chromium's own calls home as well.
+_ARGUMENTS = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu")
+
+
+class BrowserEngine:
+    """Playwright closes the browser and removes its profile when this process ends, however it ends."""
+
+    def __init__(self) -> None:
+        self._chromium = sync_playwright().start().chromium
+        self._open()
+
+    def draw(self, source: str, theme: Theme, most_pixels: int) -> bytes:
+        try:
+            return self._draw(source, theme, most_pixels)
+        except Error:  # the page or the browser has crashed, perhaps long ago
+            self._browser.close()
+            self._open()
+            return self._draw(source, theme, most_pixels)
+
+    def _open(self) -> None:
+        self._browser = self._chromium.launch(executable_path=needs.find_chromium(), args=_ARGUMENTS)
+        context = self._browser.new_context(viewport={"width": 1000, "height": 700}, offline=True)
+        context.route("**/*", lambda route: route.abort())
+        self._page = context.new_page()
+        self._page.set_content((files(__package__) / "stage.html").read_text("utf-8"))
+        self._page.add_script_tag(content=needs.mermaid_js().read_text("utf-8"))
+        self._devtools = context.new_cdp_session(self._page)
+
+    def _draw(self, source: str, theme: Theme, most_pixels: int) -> bytes:
+        colours = THEMES[theme]
+        look = {
+            "config": mermaid_config(theme),
+            "paper": css(colours.paper),
+            "ink": css(colours.ink),
+            "margin": MARGIN,
+        }
+        shown = self._page.evaluate("request => show(request)", {"source": source, **look})
+        if "error" in shown:
+            if "Edge limit exceeded" in shown["error"]:
+                raise Refused("too_large", "The diagram has too many parts. Split it into smaller ones.")
+            raise mistake(shown["error"])
+        clip = {"x": 0, "y": 0, **shown, "scale": scale_for(shown["width"], shown["height"], most_pixels)}
+        shot = self._devtools.send(
+            "Page.captureScreenshot", {"clip": clip, "captureBeyondViewport": True, "optimizeForSpeed": True}
+        )
+        return base64.b64decode(shot["data"])

@@ -1,0 +1,34 @@
+"""What runs in a drawing process. Each imports only the libraries that its figures need."""
+
+from functools import cache
+
+from kibitz_contracts.render import Draw, Table
+from kibitz_render.diagrams.engine import Engine, draw_diagram
+from kibitz_render.needs import EngineName
+from kibitz_render.results import Page, Refused
+from kibitz_render.themes import THEMES
+
+
+def draw(request: Draw, engine: EngineName | None, most_pixels: int) -> list[Page]:
+    if isinstance(request.source, Table):
+        from kibitz_render.tables.pages import draw_table
+
+        return draw_table(request.source, THEMES[request.theme], most_pixels)
+    if request.figure == "formula":
+        from kibitz_render.formulas import draw_formula
+
+        return draw_formula(request.source, THEMES[request.theme], most_pixels)
+    return draw_diagram(_engine(engine), request.source, request.theme, most_pixels)
+
+
+@cache
+def _engine(name: EngineName | None) -> Engine:
+    if name == "browser":
+        from kibitz_render.diagrams.browser import BrowserEngine
+
+        return BrowserEngine()
+    if name == "merman":
+        from kibitz_render.diagrams.native import MermanEngine
+
+        return MermanEngine()
+    raise Refused("unavailable", "The render worker has no engine for diagrams. Run `kibitz setup` there.")

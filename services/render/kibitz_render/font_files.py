@@ -1,0 +1,41 @@
+"""Finds the Noto fonts on this machine, by the names of their files."""
+
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from kibitz_runtime.embedded_redis import OWN_PREFIX
+
+SANS = "NotoSans"
+CJK = "NotoSansCJK"
+EMOJI = "NotoColorEmoji"
+SCRIPTS = ("NotoSansArabic", "NotoSansHebrew", "NotoSansDevanagari", "NotoSansThai")
+SYMBOLS = ("NotoSansMath", "NotoSansSymbols", "NotoSansSymbols2")
+MONOSPACED = ("NotoSansMono", "DejaVuSansMono", "Menlo")
+
+_STAND_INS = {CJK: "NotoSansCJKsc", "NotoSansDevanagari": "NotoSerifDevanagari"}
+"""What conda-forge's packages have in their place."""
+_NAME = re.compile(r"(.+?)(?:-Regular|-VF|\[.*\])?(?:\.[ot]t[fc])+")
+
+
+def folders() -> list[Path]:
+    system = ["/usr/share/fonts", "/usr/local/share/fonts", "/Library/Fonts", "/System/Library/Fonts"]
+    user = [Path.home() / "Library/Fonts", user_data_path() / "fonts"]
+    return [*map(Path, system), *user, OWN_PREFIX / "fonts", Path(sys.prefix) / "fonts"]
+
+
+def scan() -> dict[str, Path]:
+    """Font files under names such as `NotoSans` and `NotoSans-Bold`."""
+    paths = (path for folder in reversed(folders()) for path in sorted(folder.rglob("*.[ot]t[fc]")))
+    found = {name[1]: path for path in paths if (name := _NAME.fullmatch(path.name))}
+    if (
+        CJK not in found and f"{CJK}sc" in found
+    ):  # conda-forge has a file for each region, all of one coverage
+        found[CJK] = found[f"{CJK}sc"]
+    return found
+
+
+installed = cache(scan)

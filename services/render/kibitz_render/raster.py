@@ -1,0 +1,64 @@
+"""Turns an SVG into a PNG of bounded size, reading nothing that the SVG points to."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+import resvg_py
+
+from kibitz_render.results import Refused
+from kibitz_render.themes import Colour, css
+
+SVG = "{http://www.w3.org/2000/svg}"
+MARGIN = 16
+FAMILY = "Noto Sans"
+_LONGEST_SIDE = 16_000
+_SHARP = 2
+_CLEAR = 1.25
+_AMPLE_PIXELS = 900_000
+_LEAST_LEGIBLE = 0.5
+
+
+def scale_for(width: float, height: float, most_pixels: int) -> float:
+    """Small pictures are doubled, for sharp screens. Discord shrinks large ones anyway."""
+    area = (width + 2) * (height + 2)
+    wanted = min(_SHARP, max(_CLEAR, math.sqrt(_AMPLE_PIXELS / area)))
+    scale = min(wanted, math.sqrt(most_pixels / area), _LONGEST_SIDE / max(width, height))
+    if scale < _LEAST_LEGIBLE:
+        raise Refused("too_large", "The picture would be too large to read. Split it into smaller ones.")
+    return scale
+
+
+def rasterise(
+    svg: ElementTree.Element, background: Colour, most_pixels: int, fonts: Sequence[Path] = ()
+) -> bytes:
+    box = svg.get("viewBox") or f"0 0 {svg.get('width')} {svg.get('height')}"
+    left, top, width, height = map(float, re.split(r"[ ,]+", box.strip()))
+    width, height = width + 2 * MARGIN, height + 2 * MARGIN
+    scale = scale_for(width, height, most_pixels)
+    svg.attrib.pop("style", None)
+    svg.set("viewBox", f"{left - MARGIN} {top - MARGIN} {width} {height}")
+    svg.set("width", str(int(width * scale)))
+    svg.set("height", str(int(height * scale)))
+    _drop_outside_references(svg)
+    return resvg_py.svg_to_bytes(
+        ElementTree.tostring(svg, encoding="unicode"),
+        background=css(background),
+        dpi=96,
+        skip_system_fonts=True,
+        font_files=list(map(str, fonts)),
+        font_family=FAMILY,
+        serif_family=FAMILY,
+        sans_serif_family=FAMILY,
+        monospace_family=FAMILY,
+    )
+
+
+def _drop_outside_references(svg: ElementTree.Element) -> None:
+    """resvg would open a path as a file."""
+    for element in svg.iter():
+        for name, value in list(element.items()):
+            if name.endswith("href") and not value.startswith(("#", "data:image/png;")):
+                del element.attrib[name]

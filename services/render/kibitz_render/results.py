@@ -1,0 +1,31 @@
+"""What a drawing process hands back: pages, or a refusal."""
+
+from typing import NamedTuple
+
+from kibitz_contracts.render import Failure
+
+_LONGEST_ALT = 1024
+"""Discord's limit, in UTF-16 units."""
+
+
+class Page(NamedTuple):
+    png: bytes
+    alt: str
+    spoiler: bool = False
+
+
+class Refused(Exception):
+    """Its reason is written for the model or the member who can do something about it."""
+
+    def __init__(self, failure: Failure, reason: str) -> None:
+        super().__init__(failure, reason)
+        self.failure = failure
+        self.reason = reason
+
+
+def alt_text(description: str) -> str:
+    text = " ".join(description[: 4 * _LONGEST_ALT].split())
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * _LONGEST_ALT:
+        return text
+    return units[: 2 * (_LONGEST_ALT - 1)].decode("utf-16-le", "ignore") + "…"

@@ -1,0 +1,65 @@
+"""Builds and runs a render worker."""
+
+import asyncio
+import uuid
+from contextlib import suppress
+
+import structlog
+
+from kibitz_contracts.render import CALL_SECONDS, PRESENCE_KEY, QUEUE, Draw
+from kibitz_render import needs
+from kibitz_render.studio import Studio
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.errors import StartupError
+from kibitz_runtime.queue import Queue, Worker
+from kibitz_runtime.service import Lifecycle
+from kibitz_runtime.writes import Writer
+
+log = structlog.get_logger()
+
+_PRESENCE_SECONDS = 3
+_SLOTS_PER_PROCESS = 8
+"""More than one, so that cached drawings and tables get past the diagrams that wait for a process."""
+
+
+async def run(config: Config, environment: Environment, lifecycle: Lifecycle) -> None:
+    async with Broker.at(environment.broker_url) as broker:
+        studio = Studio(broker, config.render, config.limits)
+        _report_needs(config.render.engine, studio.engine)
+        slots = _SLOTS_PER_PROCESS * config.render.processes
+        worker = Worker(Queue(broker, QUEUE), slots=slots, timeout=CALL_SECONDS)
+        worker.on(Draw, lambda request, _job: studio.answer(request))
+        try:
+            await studio.warm_up()
+            async with asyncio.TaskGroup() as group:
+                presence = group.create_task(_stay_present(broker, lifecycle.stopping))
+                lifecycle.ready_when(redis=broker.is_up)
+                await worker.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds)
+                await asyncio.wait([presence], timeout=1)  # it waits for ever if Redis is away
+                presence.cancel()
+        finally:
+            await studio.close()
+
+
+def _report_needs(setting: str, engine: needs.EngineName | None) -> None:
+    for need in needs.missing_for_text():
+        log.warning("Tables that need it will go as text; run `kibitz setup`", missing=str(need))
+    if engine:
+        log.info("Diagrams are drawn", engine=engine)
+    elif setting == "auto":
+        log.warning("Diagrams will go as text", missing=", ".join(map(str, needs.missing_for_browser())))
+    elif setting == "browser":
+        missing = " and ".join(map(str, needs.missing_for_browser()))
+        raise StartupError(f"render.engine is `browser`, which needs {missing}.")
+    else:
+        raise StartupError("render.engine is `merman`, which has no wheel for this machine. Use `browser`.")
+
+
+async def _stay_present(broker: Broker, stopping: asyncio.Event) -> None:
+    name, writer = uuid.uuid4().hex, Writer(broker)
+    while not stopping.is_set():
+        await writer.write([("SADD", PRESENCE_KEY, name), ("EXPIRE", PRESENCE_KEY, _PRESENCE_SECONDS)])
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), _PRESENCE_SECONDS / 3)
+    await broker.run("SREM", PRESENCE_KEY, name)

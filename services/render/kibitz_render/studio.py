@@ -1,0 +1,115 @@
+"""Answers a request for a drawing: from the cache, with a refusal, or from a drawing process."""
+
+import asyncio
+import hashlib
+import time
+from contextlib import suppress
+from functools import partial
+from importlib.metadata import version
+
+import structlog
+from prometheus_client import Counter, Histogram
+
+from kibitz_contracts.render import Draw, Drawing, Picture, Table
+from kibitz_render import drawing, needs
+from kibitz_render.pool import Pool
+from kibitz_render.results import Page, Refused
+from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config.limits import Limits
+from kibitz_runtime.config.render import RenderConfig
+
+log = structlog.get_logger()
+
+SECONDS = Histogram(
+    "kibitz_render_seconds",
+    "Time to draw a figure that was not in the cache, with the wait for a process.",
+    ["figure"],
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20),
+)
+RENDERS = Counter("kibitz_renders_total", "Requests for a drawing, by how they ended.", ["figure", "outcome"])
+
+_CACHE_HOURS = 1
+_SAMPLE = Table(header=("Warm",), alignments=(None,), rows=(("*up* é",),))
+
+
+class Studio:
+    def __init__(self, broker: Broker, config: RenderConfig, limits: Limits) -> None:
+        self.engine = needs.diagram_engine(config.engine)
+        self._broker = broker
+        self._blobs = Blobs(broker, limits)
+        self._config = config
+        self._pixels = int(config.picture_megapixels * 1_000_000)
+        self._edition = f"{version('kibitz')} {self.engine} {self._pixels}"
+        # A cached drawing must expire well before its pictures do.
+        self._cache_ms = max(1, int(min(_CACHE_HOURS, limits.blob_hours / 2) * 3_600_000))
+        # Apart, so that a table never waits behind a slow diagram.
+        self._tables = Pool(config.processes)
+        self._diagrams = Pool(config.processes)
+
+    async def warm_up(self) -> None:
+        """Only for tables. An engine for diagrams takes much memory, so it starts with the first of them."""
+        with suppress(Refused):
+            await self._pages(Draw(figure="table", source=_SAMPLE, theme="dark"))
+
+    async def close(self) -> None:
+        await asyncio.gather(self._tables.close(), self._diagrams.close())
+
+    async def answer(self, request: Draw) -> Drawing:
+        try:
+            _check_size(request, self._config)
+            answer, outcome = await self._cached_or_drawn(request)
+        except Refused as refusal:
+            answer, outcome = Drawing(failure=refusal.failure, reason=refusal.reason), refusal.failure
+            if refusal.failure != "invalid":  # whose reason quotes the source
+                log.warning("A figure was not drawn", figure=request.figure, reason=refusal.reason)
+        RENDERS.labels(request.figure, outcome).inc()
+        return answer
+
+    async def _cached_or_drawn(self, request: Draw) -> tuple[Drawing, str]:
+        digest = hashlib.sha256(f"{self._edition} {request.model_dump_json()}".encode()).hexdigest()
+        key = f"kibitz:render:cache:{digest}"
+        if cached := await self._broker.run("GET", key):
+            return Drawing.model_validate_json(cached), "cached"
+        began = time.perf_counter()
+        answer = Drawing(pictures=tuple([await self._keep(page) for page in await self._pages(request)]))
+        SECONDS.labels(request.figure).observe(time.perf_counter() - began)
+        await self._broker.run("SET", key, answer.model_dump_json(), "PX", self._cache_ms)
+        return answer, "drawn"
+
+    async def _pages(self, request: Draw) -> list[Page]:
+        pool = self._diagrams if request.figure == "diagram" else self._tables
+        try:
+            return await pool.run(
+                partial(drawing.draw, request, self.engine, self._pixels), seconds=self._config.seconds
+            )
+        except Refused:
+            raise
+        except TimeoutError:
+            reason = f"The {request.figure} took more than {self._config.seconds:g} seconds. Make it smaller."
+            raise Refused("timeout", reason) from None
+        except Exception:
+            log.exception("A drawing process failed", figure=request.figure)
+            raise Refused("unavailable", f"The {request.figure} could not be drawn.") from None
+
+    async def _keep(self, page: Page) -> Picture:
+        blob = await self._blobs.put(page.png)
+        if blob is None:
+            raise Refused("unavailable", "There is no room for more pictures: limits.blob_bytes is used up.")
+        return Picture(blob=blob, alt=page.alt, spoiler=page.spoiler)
+
+
+def _check_size(request: Draw, config: RenderConfig) -> None:
+    if isinstance(table := request.source, Table):
+        characters = sum(len(cell) for row in (table.header, *table.rows) for cell in row)
+        sizes = {
+            "rows": (len(table.rows), config.table_rows),
+            "columns": (len(table.header), config.table_columns),
+            "characters": (characters, config.table_characters),
+        }
+    else:
+        most = config.diagram_characters if request.figure == "diagram" else config.formula_characters
+        sizes = {"characters": (len(table), most)}
+    for unit, (size, most) in sizes.items():
+        if size > most:
+            raise Refused("too_large", f"The {request.figure} has {size:,} {unit}; the limit is {most:,}.")

@@ -1,0 +1,87 @@
+"""Paints a table's pages, each under the header."""
+
+from itertools import groupby
+
+from kibitz_contracts.render import Table
+from kibitz_render.font_files import EMOJI
+from kibitz_render.results import Page, Refused, alt_text
+from kibitz_render.tables.canvas import Canvas
+from kibitz_render.tables.grid import LINE_HEIGHT, MARGIN, PADDING_X, PADDING_Y, Grid, Row, lay_out
+from kibitz_render.tables.lines import Line, width_of
+from kibitz_render.tables.spans import has_spoiler
+from kibitz_render.themes import Colour, Colours
+
+_BASELINE = 30
+_HEADER_EXTRA = 4
+_ACCENT = 3
+_SHARE_OF_SLACK = {"left": 0, "center": 0.5, "right": 1}
+
+
+def draw_table(table: Table, colours: Colours, most_pixels: int) -> list[Page]:
+    grid = lay_out(table)
+    if any(grid.width * _height(grid, rows) > most_pixels for rows in grid.pages):
+        raise Refused("too_large", "A row of the table holds too much text to be drawn.")
+    spoiler = any(has_spoiler(cell) for row in (table.header, *table.rows) for cell in row)
+    pages = []
+    for number, rows in enumerate(grid.pages, 1):
+        title = "Table" if len(grid.pages) == 1 else f"Table, page {number} of {len(grid.pages)}"
+        contents = (
+            "It holds spoilers" if spoiler else ". ".join(", ".join(r.texts) for r in (grid.header, *rows))
+        )
+        pages.append(Page(_paint(grid, rows, colours), alt_text(f"{title}. {contents}."), spoiler))
+    return pages
+
+
+def _height(grid: Grid, rows: list[Row]) -> int:
+    return grid.header.height + 2 * _HEADER_EXTRA + _ACCENT + sum(row.height for row in rows)
+
+
+def _paint(grid: Grid, rows: list[Row], colours: Colours) -> bytes:
+    width = grid.width
+    runs = (run for row in (grid.header, *rows) for cell in row.cells for line in cell for run in line)
+    colourful = any(
+        run.family == EMOJI or run.style.code or run.style.link or run.style.struck for run in runs
+    )
+    canvas = Canvas((width, _height(grid, rows)), colours, colourful=colourful)
+
+    top = grid.header.height + 2 * _HEADER_EXTRA + _ACCENT
+    canvas.fill((0, 0, width, top), colours.band)
+    _paint_row(canvas, grid, grid.header, _HEADER_EXTRA, colours._replace(ink=colours.heading), colours.band)
+    canvas.fill((0, top - _ACCENT, width, top), colours.accent)
+    for number, row in enumerate(rows):
+        background = colours.stripe if number % 2 else colours.paper
+        canvas.fill((0, top, width, top + row.height), background)
+        _paint_row(canvas, grid, row, top, colours, background)
+        if number:
+            canvas.fill((0, top, width, top + 1), colours.rule)
+        top += row.height
+    for edge in ((0, 0, width, 2), (0, top - 2, width, top), (0, 0, 2, top), (width - 2, 0, width, top)):
+        canvas.fill(edge, colours.rule)
+    return canvas.png()
+
+
+def _paint_row(canvas: Canvas, grid: Grid, row: Row, top: int, colours: Colours, background: Colour) -> None:
+    left = MARGIN + PADDING_X
+    for column, lines in list(zip(grid.columns, row.cells, strict=True))[:: -1 if grid.rtl else 1]:
+        for number, line in enumerate(lines):
+            x = left + _SHARE_OF_SLACK[column.alignment] * (column.width - width_of(line))
+            _paint_line(
+                canvas, line, x, top + PADDING_Y + number * LINE_HEIGHT + _BASELINE, colours, background
+            )
+        left += column.width + 2 * PADDING_X
+
+
+def _paint_line(
+    canvas: Canvas, line: Line, x: float, baseline: int, colours: Colours, background: Colour
+) -> None:
+    for style, group in groupby(line, key=lambda run: run.style):
+        runs = list(group)
+        start, end = round(x), round(x + width_of(runs))
+        ink = colours.link if style.link else colours.ink
+        if style.code:
+            canvas.chip((start, baseline - 27, end, baseline + 9), colours.chip)
+        for run in runs:
+            canvas.write(run.stamps, x, baseline, ink, background)
+            x += run.width
+        if style.struck:
+            canvas.fill((start, baseline - 9, end, baseline - 7), ink)
