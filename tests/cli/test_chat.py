@@ -11,6 +11,8 @@ import pytest
 from redis import exceptions
 from redis.asyncio import Redis
 
+from kibitz_cli.chat.conversation import ask
+from kibitz_cli.stack.state import State
 from tests.cli.running import KIBITZ, Operator
 from tests.support.model_server import BREAK, HANG, ModelServer, question
 from tests.support.processes import eventually
@@ -35,6 +37,11 @@ async def operator(tmp_path_factory, model):
         operator.stack = await operator.up()
         yield operator
         assert await operator.stack.terminate() == 0
+
+
+async def answer_to(operator, text):
+    """Without the second that the command takes to start."""
+    return (await ask(State(**operator.state()), text, lambda _text: None, seconds=60)).text
 
 
 def test_the_screen_says_how_to_chat_and_how_to_go_further(operator):
@@ -79,12 +86,12 @@ async def test_a_long_answer_comes_whole_and_its_file_is_saved_beside_an_older_o
 
 
 async def test_chats_side_by_side_each_get_their_own_answer(operator):
-    outcomes = await asyncio.gather(operator.run("chat", "red", "apple"), operator.run("chat", "green pear"))
-    assert [outcome.out.split()[-2:] for outcome in outcomes] == [["red", "apple"], ["green", "pear"]]
+    answers = await asyncio.gather(answer_to(operator, "apple"), answer_to(operator, "pear"))
+    assert [answer.split()[-1] for answer in answers] == ["apple", "pear"]
 
 
 async def test_a_question_too_long_for_a_message_still_reaches_the_model(operator, model):
-    assert (await operator.run("chat", "word " * 1000 + "finale")).code == 0
+    await answer_to(operator, "word " * 1000 + "finale")
     assert "finale" in question(model.requests[-1])
 
 
@@ -130,5 +137,4 @@ async def test_chatting_goes_on_after_redis_is_killed(operator):
     children = psutil.Process(operator.stack.popen.pid).children()
     next(child for child in children if "-server" in child.name()).kill()
     await eventually(lambda: "Starting it again" in operator.stack.log)
-    outcome = await operator.run("chat", "Still there?")
-    assert outcome.out.endswith("Still there?\n")
+    assert (await answer_to(operator, "Still there?")).endswith("Still there?")

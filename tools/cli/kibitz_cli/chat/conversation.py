@@ -71,7 +71,7 @@ class _Turn:
 
     async def _owns(self, message: MessageView) -> bool:
         attribution = await self._attributions.of(int(message.id))
-        return attribution is not None and attribution.reply_id == self._id
+        return attribution is not None and attribution.turn_id == int(self._id)
 
 
 async def ask(stack: State, text: str, show: Callable[[str], None], *, seconds: float) -> Answer:

@@ -18,8 +18,6 @@ from kibitz_sandbox import DEMO_TOKEN
 
 SERVICES = ("gateway", "render", "agent")
 """They stop from last to first, so that an agent's last answers are still drawn and delivered."""
-SANDBOX_PORT = 8765
-"""Used whenever it is free, so that a browser's tab survives a restart."""
 _PYTHON = (sys.executable, "-P", "-m")  # with -P, a file in the current folder cannot stand in for a module
 
 
@@ -30,9 +28,11 @@ class Plan:
 
 
 def make_plan(
-    home: Home, environment: Environment, config: Config, *, sandbox: bool, trial_model: str | None
+    home: Home, environment: Environment, config: Config, *, sandbox_port: int | None, trial_model: str | None
 ) -> Plan:
-    ports = _choose_ports()
+    """The sandbox takes its port if that is free, and else any. With None, Discord is the real one."""
+    sandbox = sandbox_port is not None
+    ports = _choose_ports(sandbox_port or 0)
     # An empty token, not a missing one, which a child would look up again in `.env`.
     common = os.environ | {
         "DISCORD_TOKEN": "",
@@ -86,9 +86,9 @@ def _in_sandbox(url: str) -> dict[str, str]:
     }
 
 
-def _choose_ports() -> dict[str, int]:
+def _choose_ports(sandbox_port: int) -> dict[str, int]:
     """All are held until the last is chosen, so that no two are the same."""
-    wishes = {"sandbox": SANDBOX_PORT, "redis": 0} | dict.fromkeys(SERVICES, 0)
+    wishes = {"sandbox": sandbox_port, "redis": 0} | dict.fromkeys(SERVICES, 0)
     with ExitStack() as held:
         return {name: held.enter_context(_listen(port)).getsockname()[1] for name, port in wishes.items()}
 

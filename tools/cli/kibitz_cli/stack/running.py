@@ -16,6 +16,8 @@ from kibitz_cli.terminal import say
 from kibitz_runtime.config import Environment, load_config
 from kibitz_runtime.errors import StartupError
 
+SANDBOX_PORT = 8765
+"""Always the same, so that a browser's tab survives a restart."""
 NO_MODEL = (
     "DISCORD_TOKEN is set but no model is: add one to .env, such as KIBITZ_MODEL=anthropic:claude-haiku-4-5 "
     "with ANTHROPIC_API_KEY, or KIBITZ_MODEL=ollama:qwen3, or KIBITZ_MODEL={trial} for the trial model."
@@ -29,7 +31,7 @@ def run_until_stopped(environment: Environment) -> None:
     folder = home.path.parent
     refusal = f"Kibitz is already running on {folder}. Stop it, or set KIBITZ_DATA_DIR to another folder."
     with locks.claim(folder / "up.lock", refusal), home.occupied():
-        plan = _prepare(home, environment, sandbox=sandbox)
+        plan = _prepare(home, environment, sandbox_port=SANDBOX_PORT if sandbox else None)
         say("Starting Kibitz...", style="dim", stderr=True)
         # In the sandbox, the gateway's news is an invite link that leads nowhere.
         muted = ["redis", "gateway"] if sandbox else ["redis"]
@@ -42,19 +44,19 @@ def run_for_chats(environment: Environment) -> None:
     home = Home.of(environment, sandbox=True)
     home.create()
     with home.occupied():
-        plan = _prepare(home, environment, sandbox=True)
+        plan = _prepare(home, environment, sandbox_port=0)
         muted = ["redis", "sandbox", *SERVICES]
         _run(home, environment, plan, muted, lambda: None, lambda: locks.is_shared(home.chats_lock))
 
 
-def _prepare(home: Home, environment: Environment, *, sandbox: bool) -> Plan:
+def _prepare(home: Home, environment: Environment, *, sandbox_port: int | None) -> Plan:
+    sandbox = sandbox_port is not None
     config = load_config(environment)
     trial_model = None if models.names_a_model(environment, config) else models.trial_model()
     if trial_model and not sandbox:
         raise StartupError(NO_MODEL.format(trial=trial_model))
-    plan = make_plan(home, environment, config, sandbox=sandbox, trial_model=trial_model)
     models.prepare_missing(models.local_models(environment, config, sandbox=sandbox))
-    return plan
+    return make_plan(home, environment, config, sandbox_port=sandbox_port, trial_model=trial_model)
 
 
 def _run(
