@@ -33,6 +33,8 @@ class CommandSpec(Contract):
     is_turn: bool = False
     """It waits in the member's lane and counts against their limits, as a question does."""
     server_only: bool = False
+    exempt: bool = False
+    """It works where the bot is off or paused, and for those who are blocked."""
 
 
 class Manifest(Document):

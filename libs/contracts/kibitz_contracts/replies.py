@@ -33,9 +33,17 @@ class Part(Contract):
     buttons: tuple[Button, ...] = ()
 
 
+class Attribution(Document):
+    """Who asked for a message of ours. It holds no text, so it may outlive the question."""
+
+    kind: Literal["attribution"] = "attribution"
+    turn_id: int
+    asker_id: int
+
+
 class Destination(Contract):
     place: Place
-    asker_id: int | None = None
+    attribution: Attribution | None = None
     reply_to: int | None = None
     interaction: Interaction | None = None
 
@@ -44,7 +52,7 @@ class Destination(Contract):
         replies = isinstance(request, Question) and not (request.interaction or request.opened_thread)
         return cls(
             place=request.place,
-            asker_id=request.member.id,
+            attribution=Attribution(turn_id=request.id, asker_id=request.member.id),
             reply_to=request.id if replies else None,
             interaction=request.interaction,
         )
@@ -80,11 +88,3 @@ class Receipt(Document):
     message_ids: tuple[int, ...] = ()
     file_urls: tuple[str, ...] = ()
     failure: str | None = None
-
-
-class Attribution(Document):
-    """Who asked for a message of ours. It holds no text, so it may outlive the question."""
-
-    kind: Literal["attribution"] = "attribution"
-    reply_id: str
-    asker_id: int

@@ -53,5 +53,6 @@ class Settings(Contract):
     turns_per_minute: int = Field(
         default=10, ge=1, description="Questions a member may ask in a minute; at most the operator's value."
     )
+    theme: Literal["dark", "light"] = Field(default="dark", description="The colours of tables and diagrams.")
     auto_route: bool = Field(default=False, description="Send hard questions to the deep model.")
     provider: str = Field(default="", description="The provider to try first; see `/provider list`.")

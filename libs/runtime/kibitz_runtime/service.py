@@ -4,8 +4,9 @@ import asyncio
 import gc
 import signal
 import socket
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import structlog
 import uvicorn
@@ -19,6 +20,7 @@ from kibitz_runtime.errors import StartupError
 log = structlog.get_logger()
 
 Check = Callable[[], Awaitable[bool]]
+Service = Callable[["Lifecycle"], Coroutine[Any, Any, None]]
 
 
 class Lifecycle:
@@ -32,6 +34,12 @@ class Lifecycle:
         """Called once a service is built. Until then it is not ready."""
         self._checks = checks
         gc.freeze()  # what start-up made stays for good, so collections need not walk through it
+
+    async def cancel_if_stopped_early(self, service: asyncio.Task[None]) -> None:
+        """A service that is still starting, perhaps waiting for Redis, has nothing to drain."""
+        await self.stopping.wait()
+        if not self._checks:
+            service.cancel()
 
     async def report(self) -> dict[str, bool]:
         own = {"running": bool(self._checks) and not self.stopping.is_set()}
@@ -68,7 +76,7 @@ class _ProbeServer(uvicorn.Server):
         await asyncio.Future()
 
 
-def serve(service: Callable[[Lifecycle], Awaitable[None]], *, host: str, port: int) -> None:
+def serve(service: Service, *, host: str, port: int) -> None:
     """Run a service until it ends, which it should do soon after `lifecycle.stopping` is set."""
     try:
         listener = socket.create_server(
@@ -85,7 +93,7 @@ def serve(service: Callable[[Lifecycle], Awaitable[None]], *, host: str, port: i
             raise _first(errors) from None
 
 
-async def _run(service: Callable[[Lifecycle], Awaitable[None]], listener: socket.socket) -> None:
+async def _run(service: Service, listener: socket.socket) -> None:
     lifecycle = Lifecycle()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, lifecycle.stopping.set)
@@ -93,8 +101,11 @@ async def _run(service: Callable[[Lifecycle], Awaitable[None]], listener: socket
     log.info("Starting", port=listener.getsockname()[1])
     async with asyncio.TaskGroup() as group:
         probing = group.create_task(server.serve([listener]))
-        await service(lifecycle)
+        working = group.create_task(service(lifecycle))
+        watching = group.create_task(lifecycle.cancel_if_stopped_early(working))
+        await asyncio.wait([working])
         probing.cancel()
+        watching.cancel()
     log.info("Stopped")
 
 

@@ -12,7 +12,15 @@ class Limits(Section):
     image_megapixels: float = Field(default=50, gt=0, description="The largest image that is read.")
     file_characters: int = Field(default=200_000, gt=0, description="The most text taken from one file.")
     history_tokens: int = Field(
-        default=8000, ge=0, description="The budget for earlier messages in a prompt."
+        default=16_000, ge=0, description="The budget for earlier messages in a prompt."
+    )
+    history_file_tokens: int = Field(
+        default=70_000, ge=0, description="The budget for their files and images."
+    )
+    tool_rounds: int = Field(default=12, gt=0, description="How often the model may call tools in one turn.")
+    tool_seconds: float = Field(default=60, gt=0, description="How long one tool may take.")
+    tool_characters: int = Field(
+        default=16_000, gt=0, description="The most text taken from one tool's result."
     )
     history_days: float = Field(default=90, gt=0, description="How long a turn stays in the history.")
     answer_messages: int = Field(

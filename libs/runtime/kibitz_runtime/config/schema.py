@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from kibitz_contracts.settings import Settings
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.config.providers import Budgets, ProviderConfig, Roles
+from kibitz_runtime.config.render import RenderConfig
 from kibitz_runtime.config.section import Section
 
 
@@ -65,6 +66,7 @@ class Config(BaseSettings, Section):
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
     discord: DiscordConfig = DiscordConfig()
+    render: RenderConfig = RenderConfig()
     workers: WorkerConfig = WorkerConfig()
 
     @classmethod

@@ -10,9 +10,13 @@ from kibitz_runtime.writes import Writes, as_arguments
 class Job:
     """A job that was taken over, cancelled or replaced cannot write: trying to cancels its task."""
 
-    def __init__(self, queue: Queue, job_id: str, token: str, abandon: Callable[[str], None]) -> None:
+    def __init__(
+        self, queue: Queue, job_id: str, token: str, journal: dict[str, str], abandon: Callable[[str], None]
+    ) -> None:
         self.id = job_id
         self.token = token
+        self.journal = journal
+        """The steps that this and earlier tries have finished, with their results."""
         self.attempt = 1
         self.finished = False
         self._queue = queue
@@ -31,9 +35,5 @@ class Job:
 
     async def record(self, step: str, result: str) -> None:
         """Note a finished step in the journal, so that a take-over need not repeat it."""
+        self.journal[step] = result
         await self.write([("HSET", self._queue.key("journal", self.id), step, result)])
-
-    async def journal(self) -> dict[str, str]:
-        """The steps that have been recorded for this job, by any worker."""
-        entries = await self._queue.broker.run("HGETALL", self._queue.key("journal", self.id))
-        return {step.decode(): result.decode() for step, result in entries.items()}

@@ -80,6 +80,11 @@ class Queue:
             await self.broker.run("SET", self.key("seen", job_id), reason, "NX", "EX", REMEMBER_SECONDS)
         )
 
+    async def verdict(self, job_id: str) -> str | None:
+        """`ACCEPTED`, or why a recent id got no job. None if it is unknown."""
+        verdict = await self.broker.run("GET", self.key("seen", job_id))
+        return verdict.decode() if verdict else None
+
     async def call(self, payload: Document, answer: type[D], *, timeout: float, group: str = "") -> D:
         """Have a worker answer a request. Raises `TimeoutError`; a job not begun by then is dropped."""
         job_id = uuid.uuid4().hex

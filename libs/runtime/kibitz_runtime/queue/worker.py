@@ -87,10 +87,14 @@ class Worker(arq.worker.Worker):
                 await asyncio.wait(self._runs, return_when=asyncio.FIRST_COMPLETED)
                 continue
             token = uuid.uuid4().hex
-            job_ids = await self._queue.script("claim", free, int(self._lease * 1000), token)
-            for job_id in job_ids:
-                self._start(Job(self._queue, job_id.decode(), token, self._abandon))
-            if len(job_ids) < free:
+            claimed = await self._queue.script("claim", free, int(self._lease * 1000), token)
+            for job_id, entries in claimed:
+                journal = {
+                    step.decode(): result.decode()
+                    for step, result in zip(entries[::2], entries[1::2], strict=True)
+                }
+                self._start(Job(self._queue, job_id.decode(), token, journal, self._abandon))
+            if len(claimed) < free:
                 await asyncio.sleep(0)  # the new jobs' first commands go out before ours
                 await self._queue.broker.run("BLPOP", self._queue.key("bell"), self._lease / 3)
 

@@ -1,4 +1,5 @@
 -- Leases up to `wanted` jobs to `token`: first those whose deadline has passed, then the ready ones.
+-- Returns each one's id and journal.
 local wanted, lease, token = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
 
 local ids = {}
@@ -11,10 +12,12 @@ if #ready > 0 then
   redis.call('ZREMRANGEBYSCORE', key('groups'), 0, ready[#ready])
 end
 
-for _, id in ipairs(ids) do
+local claimed = {}
+for i, id in ipairs(ids) do
+  claimed[i] = { id, redis.call('HGETALL', key('journal', id)) }
   redis.call('ZADD', queue, now + lease, id)
   redis.call('HSET', key('job', id), 'owner', token)
   for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), STARTED, id) end
 end
 if #ids == wanted then ring() else redis.call('DEL', key('bell')) end
-return ids
+return claimed

@@ -1,0 +1,111 @@
+"""The agent's queues, and how a member's request finds its place in them."""
+
+from enum import StrEnum
+
+import structlog
+from prometheus_client import Counter
+from pydantic import TypeAdapter
+
+from kibitz_contracts.chat import Member, Place
+from kibitz_contracts.jobs import Command, Question
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config.limits import Limits
+from kibitz_runtime.queue import ACCEPTED, REPEAT, Cap, Queue
+
+log = structlog.get_logger()
+
+TURNS = "turns"
+CONTROL = "control"
+"""Quick jobs, such as /stop and /config, which must not wait behind turns."""
+
+UNANSWERED = Counter(
+    "kibitz_unanswered_total", "Messages that addressed the bot and got no answer.", ["reason"]
+)
+
+_TURN: TypeAdapter[Question | Command] = TypeAdapter(Question | Command)
+
+
+class Reason(StrEnum):
+    """Why something that addressed the bot got no answer."""
+
+    FROM_BOT = "from_bot"
+    SERVER_NOT_ALLOWED = "server_not_allowed"
+    DM_REFUSED = "dm_refused"
+    CHANNEL_OFF = "channel_off"
+    BLOCKED = "blocked"
+    PAUSED = "paused"
+    NOT_PERMITTED = "not_permitted"
+    CANNOT_POST = "cannot_post"
+    RATE_LIMIT = "rate_limit"
+    MEMBER_BACKLOG = "member_backlog"
+    CHANNEL_BACKLOG = "channel_backlog"
+    OVERLOADED = "overloaded"
+    MEMBER_LEFT = "member_left"
+    TOO_OLD = "too_old"
+    DELETED = "deleted"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    UNDELIVERED = "undelivered"
+    REPEAT = REPEAT
+
+
+def count_unanswered(turn_id: int | str, reason: Reason, **details: str | int) -> None:
+    UNANSWERED.labels(reason.value).inc()
+    log.info("No answer", turn=str(turn_id), reason=reason.value, **details)
+
+
+class Turns:
+    """A lane is one member in one channel, and servers take turns."""
+
+    def __init__(self, broker: Broker, limits: Limits) -> None:
+        self.queue = Queue(broker, TURNS)
+        self._limits = limits
+
+    async def submit(self, request: Question | Command, *, per_minute: int) -> Reason | None:
+        """None if the request was accepted."""
+        member, place = request.member, request.place
+        verdict = await self.queue.submit(
+            request,
+            job_id=str(request.id),
+            lane=f"{place.channel_id}:{member.id}",
+            group=str(place.guild_id or member.id),
+            tags=["all", f"member:{member.id}", *(f"scope:{scope}" for scope in place.scopes)],
+            caps=self._caps(member, place, per_minute),
+        )
+        return self._outcome(request.id, verdict)
+
+    async def check(self, turn_id: int, member: Member, place: Place, *, per_minute: int) -> Reason | None:
+        """What `submit` would say, for those who must know before they do something costly."""
+        verdict = await self.queue.would_accept(str(turn_id), self._caps(member, place, per_minute))
+        return self._outcome(turn_id, verdict)
+
+    async def decline(self, turn_id: int, reason: Reason) -> Reason:
+        """Refuse for good, so that a repeated event or a catch-up neither answers nor counts it again."""
+        fresh = await self.queue.decline(str(turn_id), reason.value)
+        self._outcome(turn_id, reason.value if fresh else REPEAT)
+        return reason if fresh else Reason.REPEAT
+
+    async def was_accepted(self, turn_id: int) -> bool:
+        return await self.queue.verdict(str(turn_id)) == ACCEPTED
+
+    async def unfinished(self, turn_id: int | str) -> Question | Command | None:
+        job = await self.queue.peek(str(turn_id))
+        return _TURN.validate_json(job[1]) if job else None
+
+    async def unfinished_in(self, scope_id: int | None) -> list[Question | Command]:
+        """What waits, and then what runs, in a server, category or channel; or, for None, anywhere."""
+        turn_ids = await self.queue.tagged("all" if scope_id is None else f"scope:{scope_id}")
+        return [request for turn_id in turn_ids if (request := await self.unfinished(turn_id))]
+
+    def _caps(self, member: Member, place: Place, per_minute: int) -> list[Cap]:
+        return [
+            Cap(Reason.RATE_LIMIT, f"{place.guild_id}:{member.id}", per_minute, per_minute=True),
+            Cap(Reason.MEMBER_BACKLOG, f"member:{member.id}", self._limits.waiting_per_member),
+            Cap(Reason.CHANNEL_BACKLOG, f"scope:{place.channel_id}", self._limits.waiting_per_channel),
+        ]
+
+    @staticmethod
+    def _outcome(turn_id: int, verdict: str) -> Reason | None:
+        if verdict not in (ACCEPTED, REPEAT):
+            count_unanswered(turn_id, Reason(verdict))
+        return None if verdict == ACCEPTED else Reason(verdict)
