@@ -1,0 +1,1 @@
+"""Discord in, Discord out: the only holder of the token. Internal."""

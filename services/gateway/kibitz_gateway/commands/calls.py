@@ -1,0 +1,56 @@
+"""Reads an interaction's data: which command was called, with what."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from kibitz_contracts.chat import Attachment
+from kibitz_contracts.jobs import OptionValue
+from kibitz_gateway.commands.definitions import SUBCOMMAND
+
+_ID_TYPES = {6, 7, 8, 9}
+_FILE_TYPE = 11
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    options: dict[str, OptionValue] = field(default_factory=dict)
+    names: dict[int, str] = field(default_factory=dict)
+    focused: str = ""
+    target: dict[str, Any] | None = None
+    """The message that a menu entry was chosen on."""
+
+
+def read_call(data: dict[str, Any]) -> Call:
+    if "custom_id" in data:
+        name, _, argument = data["custom_id"].partition(":")
+        return Call(name, {"argument": argument})
+    name, options = data["name"], data.get("options") or []
+    if options and options[0]["type"] == SUBCOMMAND:
+        name, options = f"{name} {options[0]['name']}", options[0].get("options") or []
+    resolved = data.get("resolved") or {}
+    return Call(
+        name,
+        {option["name"]: _value(option, resolved) for option in options},
+        _names(resolved),
+        focused=next((option["name"] for option in options if option.get("focused")), ""),
+        target=resolved.get("messages", {}).get(data.get("target_id")),
+    )
+
+
+def _value(option: dict[str, Any], resolved: dict[str, Any]) -> OptionValue:
+    value: OptionValue = option["value"]
+    if option["type"] == _FILE_TYPE and (file := resolved.get("attachments", {}).get(value)):
+        return Attachment(id=file["id"], name=file["filename"], size=file["size"], url=file["url"])
+    return int(option["value"]) if option["type"] in _ID_TYPES else value
+
+
+def _names(resolved: dict[str, Any]) -> dict[int, str]:
+    users = {
+        id_: user.get("global_name") or user["username"] for id_, user in resolved.get("users", {}).items()
+    }
+    nicks = {id_: member["nick"] for id_, member in resolved.get("members", {}).items() if member.get("nick")}
+    others = {
+        id_: item["name"] for kind in ("roles", "channels") for id_, item in resolved.get(kind, {}).items()
+    }
+    return {int(id_): name for id_, name in (users | nicks | others).items()}

@@ -1,0 +1,142 @@
+"""Answers an interaction within Discord's three seconds, and submits it to the agent."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any, cast
+
+import discord
+import structlog
+from discord import app_commands
+
+from kibitz_contracts.commands import CommandSpec
+from kibitz_contracts.jobs import Autocomplete, Command, Interaction, Suggestions
+from kibitz_contracts.replies import Reply
+from kibitz_gateway import internals, rules, translate
+from kibitz_gateway.commands.calls import Call, read_call
+from kibitz_gateway.commands.sync import CommandSync
+from kibitz_gateway.door import Door, Venue
+from kibitz_gateway.intake.context import Context
+from kibitz_gateway.translate import Channel
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.turns import Reason, Turns, count_unanswered
+
+log = structlog.get_logger()
+
+DEADLINE_SECONDS = 2
+UNKNOWN_COMMAND = "That command is not available here."
+
+
+class Interactions:
+    def __init__(
+        self, sync: CommandSync, door: Door, context: Context, turns: Turns, control: Queue, outbox: Outbox
+    ) -> None:
+        self._sync = sync
+        self._door = door
+        self._context = context
+        self._turns = turns
+        self._control = control
+        self._outbox = outbox
+
+    async def on_interaction(self, source: discord.Interaction) -> None:
+        call = read_call(cast(dict[str, Any], source.data))
+        spec = self._sync.manifest.find(call.name)
+        try:
+            if source.type is discord.InteractionType.autocomplete:
+                await self._suggest(source, call, spec)
+            elif (
+                spec is None
+                or not isinstance(source.channel, Channel)
+                or (spec.server_only and not source.guild)
+            ):
+                await source.response.send_message(UNKNOWN_COMMAND, ephemeral=True)
+            else:
+                await self._accept(source, source.channel, call, spec)
+        except discord.HTTPException as error:
+            log.warning(
+                "Discord did not take the response to a command", turn=str(source.id), code=error.code
+            )
+
+    async def _accept(
+        self, source: discord.Interaction, channel: Channel, call: Call, spec: CommandSpec
+    ) -> None:
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                venue = await self._door.venue(channel)
+                member, general = await self._door.check(source.user, venue)
+                per_minute = venue.settings.turns_per_minute
+                if reason := rules.command_refusal(spec, member, general):
+                    reason = await self._turns.decline(source.id, reason)
+                elif spec.is_turn:
+                    reason = await self._turns.check(source.id, member, venue.place, per_minute=per_minute)
+        except TimeoutError:
+            count_unanswered(source.id, reason := Reason.OVERLOADED)
+        if reason:
+            if reason is not Reason.REPEAT:
+                await source.response.send_message(rules.EXPLANATIONS[reason], ephemeral=True)
+            return
+        await source.response.defer(ephemeral=spec.ephemeral, thinking=True)
+        texts = " ".join(value for value in call.options.values() if isinstance(value, str))
+        command = Command(
+            id=source.id,
+            member=member,
+            place=venue.place,
+            interaction=Interaction(
+                application_id=source.application_id, token=source.token, ephemeral=spec.ephemeral
+            ),
+            bot_name=_me(source).display_name,
+            name=call.name,
+            options=call.options,
+            names=translate.names_in(texts, source.guild) | call.names,
+            quoted=(translate.message(internals.message_from(source, call.target), _me(source).id),)
+            if call.target
+            else (),
+        )
+        await (self._submit_turn(command, venue) if spec.is_turn else self._submit_control(command))
+
+    async def _submit_turn(self, command: Command, venue: Venue) -> None:
+        recent = await self._context.recent(venue, before=command.id)
+        command = command.model_copy(update={"recent": recent, "starter": await self._context.starter(venue)})
+        reason = await self._turns.submit(command, per_minute=venue.settings.turns_per_minute)
+        if reason in rules.EXPLANATIONS:
+            await self._outbox.publish(Reply.saying(rules.EXPLANATIONS[reason], command))
+
+    async def _submit_control(self, command: Command) -> None:
+        lane, group = f"{command.place.channel_id}:{command.member.id}", str(command.place.guild_id)
+        await self._control.submit(command, job_id=str(command.id), lane=lane, group=group)
+
+    async def _suggest(self, source: discord.Interaction, call: Call, spec: CommandSpec | None) -> None:
+        suggestions = Suggestions()
+        if spec and isinstance(source.channel, Channel):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(DEADLINE_SECONDS):
+                    suggestions = await self._ask_for_suggestions(source, source.channel, call, spec)
+        choices = [
+            app_commands.Choice(name=choice.name, value=choice.value) for choice in suggestions.choices
+        ]
+        await source.response.autocomplete(choices)
+
+    async def _ask_for_suggestions(
+        self, source: discord.Interaction, channel: Channel, call: Call, spec: CommandSpec
+    ) -> Suggestions:
+        venue = await self._door.venue(channel)
+        member, general = await self._door.check(source.user, venue)
+        if rules.command_refusal(spec, member, general):
+            return Suggestions()
+        request = Autocomplete(
+            id=source.id,
+            member=member,
+            place=venue.place,
+            name=call.name,
+            options=call.options,
+            focused=call.focused,
+        )
+        return await self._control.call(
+            request, Suggestions, timeout=DEADLINE_SECONDS, group=str(source.guild_id)
+        )
+
+
+def _me(source: discord.Interaction) -> discord.Member | discord.ClientUser:
+    me = source.guild.me if source.guild else source.client.user
+    assert me
+    return me

@@ -1,0 +1,70 @@
+"""Follows the agent's manifest, and registers it with Discord only when it has changed."""
+
+import asyncio
+import hashlib
+import json
+from contextlib import suppress
+
+import structlog
+
+from kibitz_contracts.commands import Manifest
+from kibitz_gateway.budget import RequestBudget, Urgency
+from kibitz_gateway.commands.definitions import definitions
+from kibitz_gateway.rest import Refused, Rest, Route, Throttled, Unknown
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.manifests import follow_manifest
+from kibitz_runtime.tasks import in_background
+
+log = structlog.get_logger()
+
+_RETRY_SECONDS = 30
+
+
+class CommandSync:
+    def __init__(self, broker: Broker, rest: Rest, budget: RequestBudget, application_id: int) -> None:
+        self.manifest = Manifest()
+        self._broker = broker
+        self._rest = rest
+        self._budget = budget
+        self._route = Route("sync", application_id, "PUT", f"/applications/{application_id}/commands")
+        self._key = f"kibitz:synced:{application_id}"
+        self._changed = asyncio.Event()
+
+    async def run(self, *, registers: bool) -> None:
+        """Of several gateway processes, one registers."""
+        async with in_background(follow_manifest(self._broker, self._adopt)):
+            patience = None
+            while True:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._changed.wait(), patience)
+                self._changed.clear()
+                patience = None if not registers or await self._register() else _RETRY_SECONDS
+
+    def _adopt(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self._changed.set()
+
+    async def _register(self) -> bool:
+        """False if it is worth another try."""
+        commands = definitions(self.manifest)
+        digest = hashlib.sha256(json.dumps(commands).encode()).hexdigest()
+        if await self._broker.run("GET", self._key) == digest.encode() and await self._discord_has_some():
+            return True
+        try:
+            async with self._budget.spending(Urgency.FINAL):
+                await self._rest.send(self._route, commands)
+        except Refused as refusal:
+            log.error("Discord refused the slash commands", status=refusal.status, code=refusal.code)
+        except (Throttled, Unknown):
+            return False
+        else:
+            await self._broker.run("SET", self._key, digest)
+            log.info("Registered the slash commands", count=len(commands))
+        return True
+
+    async def _discord_has_some(self) -> bool:
+        """Another program with the same token may have wiped them, and a restarted sandbox has none."""
+        with suppress(Refused, Throttled, Unknown):
+            async with self._budget.spending(Urgency.FINAL):
+                return bool(await self._rest.send(self._route._replace(action="list", method="GET")))
+        return True

@@ -1,0 +1,1 @@
+"""Makes Discord match the newest revision of each reply."""

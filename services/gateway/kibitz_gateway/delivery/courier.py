@@ -1,0 +1,152 @@
+"""Carries out one step of a reply, and knows what each of Discord's refusals calls for."""
+
+import time
+from typing import Any
+
+from kibitz_contracts.replies import Part
+from kibitz_contracts.snowflakes import snowflake_at
+from kibitz_gateway.delivery import wire
+from kibitz_gateway.delivery.ledger import Entry, Intent, Ledger
+from kibitz_gateway.delivery.progress import Progress, Step
+from kibitz_gateway.rest import Refused, Rest, Throttled
+from kibitz_runtime.blobs import Blobs
+
+MESSAGE_GONE = 10008
+CANNOT_REPLY = {160002, 50035}
+TOKEN_EXPIRED = {10015, 10062, 50027}
+TEXT_BLOCKED = {200000, 200001, 240000}
+FILES_REFUSED = {50013, 40005}
+
+BLOCKED_NOTICE = Part(text="-# This server's filters blocked this part of the answer.")
+FILES_NOTICE = "-# The files that belong here could not be attached."
+_CLOCK_SLACK_SECONDS = 5
+_EPHEMERAL = 1 << 6
+
+
+class Courier:
+    def __init__(self, rest: Rest, ledger: Ledger, blobs: Blobs, bot_id: int) -> None:
+        self._rest = rest
+        self._ledger = ledger
+        self._blobs = blobs
+        self._bot_id = bot_id
+
+    async def load(self, progress: Progress) -> None:
+        progress.entries = await self._ledger.entries(progress.reply)
+
+    async def perform(self, step: Step, last_post_id: int) -> int | None:
+        """Returns the id of the message that the step touched. Raises `Unknown` if Discord did not say."""
+        part = step.progress.part(step.index) if step.action in ("post", "edit") else Part()
+        try:
+            match step.action:
+                case "look":
+                    await self._look(step)
+                case "post":
+                    await self._post(step, part, last_post_id)
+                case "edit":
+                    await self._edit(step, part)
+                case "delete":
+                    await self._rest.send(step.route)
+                    await self._forget_message(step)
+        except (Throttled, Refused) as answer:
+            if step.action == "post":
+                await self._record(step, None)
+            if isinstance(answer, Refused):
+                await self._mend(step, part, answer)
+        return step.progress.entry(step.index).message_id
+
+    async def _post(self, step: Step, part: Part, last_post_id: int) -> None:
+        progress, to = step.progress, step.progress.reply.to
+        body, files = await self._with_files(wire.message_body(part), part)
+        if progress.uses_token(step.index):
+            body["flags"] = _EPHEMERAL if to.ephemeral else 0
+        else:
+            body["nonce"] = wire.nonce(progress.reply.id, step.index, progress.entry(step.index).generation)
+            body["enforce_nonce"] = True
+            if step.index == 0 and to.reply_to and progress.may_reply:
+                body["message_reference"] = {"message_id": str(to.reply_to), "fail_if_not_exists": False}
+            after = max(last_post_id, to.reply_to or 0, snowflake_at(time.time() - _CLOCK_SLACK_SECONDS))
+            await self._record(step, None, Intent(after=after, text_digest=wire.text_digest(body["content"])))
+        message = await self._rest.send(step.route, body, files)
+        await self._record(step, int(message["id"]))
+        # A nonce that Discord knows brings back the earlier message, which may hold an earlier revision.
+        if message["content"].strip() == body["content"].strip() and not message.get("edited_timestamp"):
+            _note_shown(step, part, message)
+
+    async def _edit(self, step: Step, part: Part) -> None:
+        body, files = wire.message_body(part), list[tuple[str, bytes]]()
+        shown = step.progress.shown.get(step.index)
+        if shown is None or shown.files != part.files:
+            body, files = await self._with_files(body | {"attachments": []}, part)
+        message = await self._rest.send(step.route, body, files)
+        if step.progress.entry(step.index).message_id is None:
+            await self._record(step, int(message["id"]))
+        _note_shown(step, part, message)
+
+    async def _look(self, step: Step) -> None:
+        """Nonces last only minutes. If the post is not found here, it is sent again under the same one."""
+        intent = step.progress.entry(step.index).intent
+        assert intent
+        route = step.route._replace(path=f"{step.route.path}?after={intent.after}&limit=100")
+        found = [
+            int(message["id"])
+            for message in await self._rest.send(route)
+            if int(message["author"]["id"]) == self._bot_id
+            and wire.text_digest(message["content"]) == intent.text_digest
+            and _replied_to(message) in (None, step.progress.reply.to.reply_to)
+        ]
+        await self._record(step, min(found, default=None))
+
+    async def _mend(self, step: Step, part: Part, refusal: Refused) -> None:
+        progress, code = step.progress, refusal.code
+        if step.action == "look":
+            await self._record(step, None)
+        elif code == MESSAGE_GONE or step.action == "delete":
+            await self._forget_message(step)
+        elif code in TOKEN_EXPIRED and progress.uses_token(step.index) and not progress.reply.to.ephemeral:
+            progress.token_works = False
+        elif code in CANNOT_REPLY and step.action == "post" and progress.may_reply:
+            progress.may_reply = False
+        elif code in TEXT_BLOCKED and part != BLOCKED_NOTICE:
+            _stand_in(progress, part, BLOCKED_NOTICE)
+        elif code in FILES_REFUSED and part.files:
+            _stand_in(progress, part, Part(text=part.text or FILES_NOTICE, buttons=part.buttons))
+        else:
+            progress.failure = f"Discord answered {refusal.status} with code {code}"
+
+    async def _with_files(
+        self, body: dict[str, Any], part: Part
+    ) -> tuple[dict[str, Any], list[tuple[str, bytes]]]:
+        contents = await self._blobs.get([file.blob for file in part.files])
+        kept = [(file, data) for file, data in zip(part.files, contents, strict=True) if data is not None]
+        if kept:
+            body["attachments"] = wire.attachments([file for file, _ in kept])
+        elif part.files:
+            body["content"] = part.text or FILES_NOTICE
+        return body, [(file.name, data) for file, data in kept]
+
+    async def _forget_message(self, step: Step) -> None:
+        step.progress.shown.pop(step.index, None)
+        await self._keep(step, Entry(generation=step.progress.entry(step.index).generation + 1))
+
+    async def _record(self, step: Step, message_id: int | None, intent: Intent | None = None) -> None:
+        generation = step.progress.entry(step.index).generation
+        await self._keep(step, Entry(message_id=message_id, generation=generation, intent=intent))
+
+    async def _keep(self, step: Step, entry: Entry) -> None:
+        step.progress.entries = (step.progress.entries or {}) | {step.index: entry}
+        await self._ledger.record(step.progress.reply, step.index, entry)
+
+
+def _note_shown(step: Step, part: Part, message: dict[str, Any]) -> None:
+    step.progress.shown[step.index] = part
+    step.progress.file_urls[step.index] = [attachment["url"] for attachment in message.get("attachments", ())]
+
+
+def _stand_in(progress: Progress, refused: Part, stand_in: Part) -> None:
+    earlier = [original for original, used in progress.stand_ins.items() if used == refused]
+    progress.stand_ins |= dict.fromkeys([refused, *earlier], stand_in)
+
+
+def _replied_to(message: dict[str, Any]) -> int | None:
+    message_id = (message.get("message_reference") or {}).get("message_id")
+    return int(message_id) if message_id else None

@@ -1,0 +1,49 @@
+"""Which message each part of a reply became, kept so that another gateway can carry on."""
+
+from typing import Literal
+
+from kibitz_contracts.base import Contract, Document
+from kibitz_contracts.replies import Reply
+from kibitz_runtime.attributions import Attributions
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.writes import Writer
+
+KEEP_SECONDS = 24 * 3600
+
+
+class Intent(Contract):
+    """A post that may have happened, and how to know it in the channel."""
+
+    after: int
+    text_digest: str
+
+
+class Entry(Document):
+    kind: Literal["entry"] = "entry"
+    message_id: int | None = None
+    generation: int = 0
+    """How often the part's message was deleted. A new message needs a new nonce."""
+    intent: Intent | None = None
+
+
+class Ledger:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._writer = Writer(broker)
+        self._attributions = Attributions(broker)
+
+    async def entries(self, reply: Reply) -> dict[int, Entry]:
+        fields = await self._broker.run("HGETALL", self._key(reply))
+        return {int(index): Entry.model_validate_json(entry) for index, entry in fields.items()}
+
+    async def record(self, reply: Reply, index: int, entry: Entry) -> None:
+        key = self._key(reply)
+        writes = [("HSET", key, index, entry.model_dump_json()), ("EXPIRE", key, KEEP_SECONDS)]
+        attributed = []
+        if entry.message_id and reply.to.attribution and not reply.to.ephemeral:
+            attributed = self._attributions.recording(entry.message_id, reply.to.attribution)
+        await self._writer.write([*writes, *attributed])
+
+    @staticmethod
+    def _key(reply: Reply) -> str:
+        return f"kibitz:ledger:{reply.id}"

@@ -1,0 +1,116 @@
+"""How far a reply has come, and the step that brings it further. Nothing here does any I/O."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kibitz_contracts.replies import Part, Receipt, Reply
+from kibitz_gateway.budget import Urgency
+from kibitz_gateway.delivery.ledger import Entry
+from kibitz_gateway.rest import Room, Route
+
+Action = Literal["look", "post", "edit", "delete"]
+"""To look is to read the channel for a post whose outcome is unknown."""
+
+
+@dataclass(frozen=True)
+class Step:
+    progress: "Progress"
+    action: Action
+    index: int
+    urgency: Urgency
+
+    @property
+    def route(self) -> Route:
+        progress, method = self.progress, _METHODS[self.action]
+        message_id = progress.entry(self.index).message_id
+        if progress.uses_token(self.index) and (interaction := progress.reply.to.interaction):
+            path = f"/webhooks/{interaction.application_id}/{interaction.token}"
+            if self.action != "post":
+                path += f"/messages/{message_id if self.index else '@original'}"
+            return Route(f"interaction {self.action}", interaction.token, method, path)
+        channel_id = progress.reply.to.place.channel_id
+        path = f"/channels/{channel_id}/messages" + (f"/{message_id}" if message_id else "")
+        return Route(self.action, channel_id, method, path)
+
+
+_METHODS = {"look": "GET", "post": "POST", "edit": "PATCH", "delete": "DELETE"}
+
+
+@dataclass(eq=False)
+class Progress:
+    reply: Reply
+    entries: dict[int, Entry] | None = None
+    """The ledger's, once they are loaded."""
+    shown: dict[int, Part] = field(default_factory=dict)
+    """What each message is known to hold."""
+    file_urls: dict[int, list[str]] = field(default_factory=dict)
+    stand_ins: dict[Part, Part] = field(default_factory=dict)
+    """What to send in place of parts that Discord refused."""
+    token_works: bool = True
+    may_reply: bool = True
+    failure: str | None = None
+
+    def entry(self, index: int) -> Entry:
+        return (self.entries or {}).get(index, _NO_ENTRY)
+
+    def part(self, index: int) -> Part:
+        part = self.reply.parts[index]
+        return self.stand_ins.get(part, part)
+
+    def uses_token(self, index: int) -> bool:
+        """A command's answer edits its response. Further parts are channel posts, unless it is ephemeral."""
+        to = self.reply.to
+        return to.interaction is not None and self.token_works and (index == 0 or to.ephemeral)
+
+    def exists(self, index: int) -> bool:
+        is_response = index == 0 and self.uses_token(0) and self.entry(0).generation == 0
+        return is_response or self.entry(index).message_id is not None
+
+    def next_step(self) -> Step | None:
+        if self.entries is None or self.failure:
+            return None
+        for index, entry in self.entries.items():
+            if entry.intent:
+                return Step(self, "look", index, Urgency.READ)
+        for index in range(len(self.reply.parts)):
+            if self.shown.get(index) != self.part(index):
+                return Step(self, "edit" if self.exists(index) else "post", index, self.urgency)
+        for index in sorted({0, *self.entries}, reverse=True) if self.reply.final else ():
+            if index >= len(self.reply.parts) and self.exists(index):
+                return Step(self, "delete", index, Urgency.FINAL)
+        return None
+
+    @property
+    def urgency(self) -> Urgency:
+        if self.reply.final:
+            return Urgency.FINAL
+        return Urgency.PREVIEW if self.shown else Urgency.FIRST_WORDS
+
+    def receipt(self) -> Receipt:
+        indexes = range(len(self.reply.parts))
+        return Receipt(
+            message_ids=tuple(filter(None, (self.entry(index).message_id for index in indexes))),
+            file_urls=tuple(url for index in indexes for url in self.file_urls.get(index, ())),
+            failure=self.failure,
+        )
+
+
+_NO_ENTRY = Entry()
+
+
+def choose(replies: Iterable[Progress], room: Callable[[Route], Room]) -> Step | float | None:
+    """The most urgent step that has room, the oldest reply's first; or else when there may be room."""
+    replies = list(replies)
+    # Each streaming reply will need an edit for its final text, and previews leave those alone.
+    reserved = sum(1 for progress in replies if progress.shown and not progress.reply.final)
+    steps = sorted(filter(None, map(Progress.next_step, replies)), key=lambda step: step.urgency)
+    resets = []
+    for step in steps:
+        remaining, reset_at = room(step.route)
+        if remaining > (reserved if step.urgency is Urgency.PREVIEW and step.action == "edit" else 0):
+            return step
+        resets.append(reset_at)
+        if step.action == "look":  # until that is settled, a new post could be mistaken for the lost one
+            break
+    return min(resets, default=None)

@@ -1,0 +1,123 @@
+"""The one writer of a channel. It picks a step only when there is room, so it sends the newest text."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import structlog
+from prometheus_client import Histogram
+
+from kibitz_contracts.replies import Reply
+from kibitz_contracts.snowflakes import time_of
+from kibitz_gateway.budget import RequestBudget, Ticket, Urgency
+from kibitz_gateway.delivery.courier import Courier
+from kibitz_gateway.delivery.progress import Progress, Step, choose
+from kibitz_gateway.rest import Rest, Unknown
+from kibitz_runtime.errors import StartupError
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.turns import Reason, count_unanswered
+
+log = structlog.get_logger()
+
+FIRST_WORDS = Histogram(
+    "kibitz_first_words_seconds",
+    "Time from a question to the first words of its answer in Discord.",
+    buckets=(0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300),
+)
+
+MOST_TRIES = 25
+"""With the pauses between them, about ten minutes of an outage."""
+_LONGEST_PAUSE_SECONDS = 30
+
+
+class ChannelWriter:
+    def __init__(self, courier: Courier, rest: Rest, budget: RequestBudget, outbox: Outbox) -> None:
+        self._courier = courier
+        self._rest = rest
+        self._budget = budget
+        self._outbox = outbox
+        self._replies: dict[str, Progress] = {}
+        self._changed = asyncio.Event()
+        self._ticket = Ticket(Urgency.TYPING)
+        self._last_post_id = 0
+        self._failures = 0
+
+    @property
+    def owes_final_text(self) -> bool:
+        return any(progress.reply.final for progress in self._replies.values())
+
+    def offer(self, reply: Reply) -> None:
+        progress = self._replies.setdefault(reply.id, Progress(reply))
+        progress.reply = reply
+        self._ticket.urgency = min(self._ticket.urgency, progress.urgency)
+        self._changed.set()
+
+    async def run(self) -> None:
+        """Returns when every reply that it was offered is settled."""
+        while True:
+            self._changed.clear()
+            choice = await self._choose()
+            if not self._replies:
+                return
+            if not isinstance(choice, Step):
+                await self._rest_until(choice)
+            elif choice.route.is_exempt:
+                await self._perform(choice)
+            else:
+                await self._perform_within_budget(choice.urgency)
+
+    async def _choose(self) -> Step | float | None:
+        for progress in list(self._replies.values()):
+            if progress.entries is None:
+                await self._courier.load(progress)
+            if progress.reply.final and progress.next_step() is None:
+                await self._settle(progress)
+        return choose(self._replies.values(), self._rest.room)
+
+    async def _rest_until(self, moment: float | None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if moment is None else moment - time.monotonic()):
+                await self._changed.wait()
+
+    async def _perform_within_budget(self, urgency: Urgency) -> None:
+        self._ticket = ticket = Ticket(urgency)
+        await self._budget.wait(ticket)
+        if isinstance(step := await self._choose(), Step):
+            await self._perform(step, ticket)
+
+    async def _perform(self, step: Step, ticket: Ticket | None = None) -> None:
+        progress = step.progress
+        is_first = not progress.entries
+        try:
+            async with self._budget.using(ticket):
+                message_id = await self._courier.perform(step, self._last_post_id)
+        except Unknown as cause:
+            await self._back_off(progress, str(cause))
+        except StartupError:
+            raise
+        except Exception:
+            log.exception("Delivery failed", turn=progress.reply.id)
+            progress.failure = "an internal error"
+        else:
+            self._failures = 0
+            self._last_post_id = max(self._last_post_id, message_id or 0)
+            if is_first and message_id and progress.reply.to.reply_to:
+                FIRST_WORDS.observe(time_of(message_id) - time_of(progress.reply.to.reply_to))
+
+    async def _back_off(self, progress: Progress, cause: str) -> None:
+        """The whole channel waits, so that later answers do not overtake this one."""
+        self._failures += 1
+        if self._failures >= MOST_TRIES:
+            progress.failure = f"Discord kept failing: {cause}"
+            return
+        log.warning("Discord did not answer; trying again", turn=progress.reply.id, cause=cause)
+        await asyncio.sleep(min(0.1 * 2**self._failures, _LONGEST_PAUSE_SECONDS))
+
+    async def _settle(self, progress: Progress) -> None:
+        reply = progress.reply
+        del self._replies[reply.id]
+        if progress.failure:
+            count_unanswered(
+                reply.id, Reason.UNDELIVERED, cause=progress.failure, channel=reply.to.place.channel_id
+            )
+        await self._outbox.settle(reply, progress.receipt())

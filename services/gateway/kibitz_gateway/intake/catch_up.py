@@ -1,0 +1,83 @@
+"""Finds the messages that came while no session was open."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+
+import discord
+import structlog
+
+from kibitz_contracts.snowflakes import snowflake_at
+from kibitz_gateway import translate
+from kibitz_gateway.budget import RequestBudget, Urgency
+from kibitz_gateway.intake.context import READ_FAILURES
+from kibitz_gateway.intake.order import ChannelOrder
+from kibitz_gateway.intake.questions import Questions
+from kibitz_gateway.intake.watermarks import Watermarks
+from kibitz_gateway.translate import Channel, GuildChannel
+
+log = structlog.get_logger()
+
+_PAGE = 100
+_MOST_PAGES = 5
+
+
+class CatchUp:
+    """It looks back to a shard's watermark, but no further than a question may be old."""
+
+    def __init__(
+        self,
+        client: discord.Client,
+        questions: Questions,
+        order: ChannelOrder,
+        watermarks: Watermarks,
+        budget: RequestBudget,
+        oldest_seconds: float,
+    ) -> None:
+        self._client = client
+        self._questions = questions
+        self._order = order
+        self._watermarks = watermarks
+        self._budget = budget
+        self._oldest_seconds = oldest_seconds
+
+    async def in_guild(self, guild: discord.Guild) -> None:
+        since = self._since(guild.shard_id)
+        behind = [
+            channel
+            for channel in (*guild.channels, *guild.threads)
+            if isinstance(channel, GuildChannel)
+            and (channel.last_message_id or 0) > since
+            and translate.own_permissions(channel).read_message_history
+        ]
+        with self._watermarks.holding(guild.shard_id, since):
+            await asyncio.gather(*(self._in_channel(channel, since) for channel in behind))
+
+    async def in_dms(self) -> None:
+        since = self._since(0)
+        with self._watermarks.holding(0, since):
+            channels = map(self._client.get_partial_messageable, await self._watermarks.dm_channel_ids())
+            await asyncio.gather(*(self._in_channel(channel, since) for channel in channels))
+
+    def _since(self, shard: int) -> int:
+        return max(self._watermarks.of(shard), snowflake_at(time.time() - self._oldest_seconds))
+
+    async def _in_channel(self, channel: Channel, since: int) -> None:
+        try:
+            async with self._order.turn_of(channel.id):
+                async for message in self._missed(channel, since):
+                    await self._questions.take(message, channel)
+        except READ_FAILURES as error:
+            log.warning("Cannot catch up in a channel", channel=channel.id, error=str(error))
+
+    async def _missed(self, channel: discord.abc.Messageable, since: int) -> AsyncIterator[discord.Message]:
+        for _ in range(_MOST_PAGES):
+            async with self._budget.spending(Urgency.READ):
+                page = [
+                    message async for message in channel.history(limit=_PAGE, after=discord.Object(since))
+                ]
+            for message in page:
+                yield message
+            if len(page) < _PAGE:
+                return
+            since = page[-1].id

@@ -1,0 +1,143 @@
+"""What surrounds a question: the channel's recent messages, the reply chain and the thread's starter."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import aiohttp
+import discord
+import structlog
+from cachetools import LRUCache
+
+from kibitz_contracts.chat import Message
+from kibitz_gateway import translate
+from kibitz_gateway.budget import RequestBudget, Urgency
+from kibitz_gateway.door import Venue
+from kibitz_gateway.translate import Channel
+
+log = structlog.get_logger()
+
+READ_FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
+CHAIN_LENGTH = 5
+_CHANNELS = 1000
+_HEADROOM = 10
+"""For messages that come after a question while it is taken in."""
+
+
+@dataclass
+class _Window:
+    """A channel's latest messages, without gaps. None marks a deleted one, lest a slow read restore it."""
+
+    shard: int
+    messages: dict[int, Message | None] = field(default_factory=dict)
+    depth: int = 0
+    starter: Message | None = None
+    starter_is_known: bool = False
+
+
+class Context:
+    """Follows only channels where the bot has been asked something, so each costs one read."""
+
+    def __init__(self, budget: RequestBudget, bot_id: int) -> None:
+        self._budget = budget
+        self._bot_id = bot_id
+        self._windows: LRUCache[int, _Window] = LRUCache(_CHANNELS)
+
+    def note(self, message: discord.Message) -> None:
+        if (window := self._windows.get(message.channel.id)) and not message.is_system():
+            window.messages[message.id] = translate.message(message, self._bot_id)
+            for message_id in sorted(window.messages)[: -window.depth - _HEADROOM]:
+                del window.messages[message_id]
+
+    def note_edit(self, message: discord.Message) -> None:
+        if (window := self._windows.get(message.channel.id)) and window.messages.get(message.id):
+            self.note(message)
+        self._forget_starter(message.id)
+
+    def note_deletion(self, channel_id: int, message_id: int) -> None:
+        if window := self._windows.get(channel_id):
+            window.messages[message_id] = None
+        self._forget_starter(message_id)
+
+    def forget_shard(self, shard: int) -> None:
+        """A new session replays nothing, so these windows may have gaps."""
+        for channel_id in [
+            channel_id for channel_id, window in self._windows.items() if window.shard == shard
+        ]:
+            del self._windows[channel_id]
+
+    async def recent(self, venue: Venue, before: int) -> tuple[Message, ...]:
+        """The bot's own messages are left out: the agent has its answers, unsplit, in its log."""
+        limit, window = venue.settings.history_limit, self._window(venue)
+        if limit == 0:
+            return ()
+        if window.depth < limit:
+            await self._read(venue.channel, window, limit)
+        earlier = [
+            message for _, message in sorted(window.messages.items()) if message and message.id < before
+        ]
+        return tuple(
+            message
+            for message in earlier[-limit:]
+            if not message.ours and venue.server.members.get(message.author_id) != "blocked"
+        )
+
+    async def chain(self, source: discord.Message) -> tuple[Message, ...]:
+        """The messages that this one replies to, directly or not; oldest first."""
+        window = self._windows.get(source.channel.id)
+        known = dict(window.messages if window else {}) | self._with_parent(source)
+        chain: list[Message] = []
+        link = known[source.id]
+        while link and (parent_id := link.reply_to) and len(chain) < CHAIN_LENGTH:
+            if parent_id not in known and (fetched := await self._fetch(source.channel, parent_id)):
+                known |= self._with_parent(fetched)
+            if link := known.get(parent_id):
+                chain.insert(0, link)
+        return tuple(chain)
+
+    async def starter(self, venue: Venue) -> Message | None:
+        """A thread has the id of its starter, which is in the parent channel or, in a forum, the thread."""
+        thread, window = venue.channel, self._window(venue)
+        if isinstance(thread, discord.Thread) and not window.starter_is_known:
+            window.starter_is_known = True
+            home = thread.parent if isinstance(thread.parent, discord.TextChannel) else thread
+            window.starter = window.messages.get(thread.id)
+            if not window.starter and (fetched := await self._fetch(home, thread.id)):
+                window.starter = translate.message(fetched, self._bot_id)
+        return window.starter
+
+    def _window(self, venue: Venue) -> _Window:
+        return self._windows.setdefault(venue.place.channel_id, _Window(venue.place.shard))
+
+    def _forget_starter(self, message_id: int) -> None:
+        if window := self._windows.get(message_id):
+            window.starter, window.starter_is_known = None, False
+
+    def _with_parent(self, source: discord.Message) -> dict[int, Message | None]:
+        known: dict[int, Message | None] = {source.id: translate.message(source, self._bot_id)}
+        parent = source.reference and source.reference.resolved
+        if isinstance(parent, discord.Message):
+            known[parent.id] = translate.message(parent, self._bot_id)
+        elif parent:
+            known[parent.id] = None
+        return known
+
+    async def _read(self, channel: Channel, window: _Window, depth: int) -> None:
+        window.depth = depth
+        if not translate.own_permissions(channel).read_message_history:
+            return
+        try:
+            async with self._budget.spending(Urgency.READ):
+                page = [message async for message in channel.history(limit=min(depth + _HEADROOM, 100))]
+        except READ_FAILURES as error:
+            log.warning("Cannot read the channel; going on without", channel=channel.id, error=str(error))
+            window.depth = depth if isinstance(error, discord.Forbidden | discord.NotFound) else 0
+            return
+        for message in page:
+            if not message.is_system():
+                window.messages.setdefault(message.id, translate.message(message, self._bot_id))
+
+    async def _fetch(self, channel: discord.abc.Messageable, message_id: int) -> discord.Message | None:
+        with suppress(*READ_FAILURES):
+            async with self._budget.spending(Urgency.READ):
+                return await channel.fetch_message(message_id)
+        return None

@@ -1,0 +1,103 @@
+"""Discord's message and session events, each passed on in its channel's order."""
+
+import discord
+
+from kibitz_gateway.budget import RequestBudget, Urgency
+from kibitz_gateway.intake.catch_up import CatchUp
+from kibitz_gateway.intake.context import Context
+from kibitz_gateway.intake.order import ChannelOrder
+from kibitz_gateway.intake.questions import Questions
+from kibitz_gateway.intake.watermarks import Watermarks
+from kibitz_gateway.translate import Channel, GuildChannel
+from kibitz_runtime.turns import Reason, count_unanswered
+
+
+class Intake:
+    def __init__(
+        self,
+        client: discord.Client,
+        questions: Questions,
+        context: Context,
+        order: ChannelOrder,
+        watermarks: Watermarks,
+        catch_up: CatchUp,
+        budget: RequestBudget,
+    ) -> None:
+        self._client = client
+        self._questions = questions
+        self._context = context
+        self._order = order
+        self._watermarks = watermarks
+        self._catch_up = catch_up
+        self._budget = budget
+        self._logging_in: dict[int, int] = {}
+        self._open = True
+
+    def listen(self) -> None:
+        self._client.event(self.on_message)
+        self._client.event(self.on_raw_message_edit)
+        self._client.event(self.on_raw_message_delete)
+        self._client.event(self.on_raw_bulk_message_delete)
+        self._client.event(self.on_shard_connect)
+        self._client.event(self.on_guild_available)
+        self._client.event(self.on_shard_ready)
+
+    async def drain(self) -> None:
+        """Take no more messages, and finish those in hand. The next gateway catches up on the rest."""
+        self._open = False
+        await self._order.drained()
+        await self._watermarks.save()
+
+    async def on_message(self, message: discord.Message) -> None:
+        self._context.note(message)
+        if self._order.is_full and self._questions.mentions_us(message):
+            count_unanswered(message.id, Reason.OVERLOADED)
+        if self._open and not self._order.is_full:
+            with self._watermarks.holding(message.guild.shard_id if message.guild else 0, message.id):
+                async with self._order.turn_of(message.channel.id):
+                    if channel := await self._channel_of(message):
+                        await self._questions.take(message, channel)
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        self._context.note_edit(event.message)
+        if not event.message.author.bot:
+            async with self._order.turn_of(event.channel_id):
+                if channel := await self._channel_of(event.message):
+                    await self._questions.take_edit(event.message, channel)
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._deleted(event.channel_id, (event.message_id,))
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._deleted(event.channel_id, tuple(event.message_ids))
+
+    async def on_shard_connect(self, shard: int) -> None:
+        """A new session, which replays nothing. Its watermark stays put until all its servers have come."""
+        self._context.forget_shard(shard)
+        if shard not in self._logging_in:
+            self._logging_in[shard] = self._watermarks.of(shard)
+            self._watermarks.hold(shard, self._logging_in[shard])
+        if shard == 0:
+            await self._catch_up.in_dms()
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        await self._catch_up.in_guild(guild)
+
+    async def on_shard_ready(self, shard: int) -> None:
+        self._watermarks.release(shard, self._logging_in.pop(shard))
+
+    async def _deleted(self, channel_id: int, message_ids: tuple[int, ...]) -> None:
+        for message_id in message_ids:
+            self._context.note_deletion(channel_id, message_id)
+        async with self._order.turn_of(channel_id):
+            await self._questions.take_deletion(channel_id, message_ids)
+
+    async def _channel_of(self, message: discord.Message) -> Channel | None:
+        """A thread that was archived at login is not in the cache."""
+        if isinstance(message.channel, GuildChannel | discord.DMChannel):
+            return message.channel
+        if message.guild is None or message.author.id == message.guild.me.id:
+            return None
+        async with self._budget.spending(Urgency.READ):
+            channel = await self._client.fetch_channel(message.channel.id)
+        return channel if isinstance(channel, GuildChannel) else None

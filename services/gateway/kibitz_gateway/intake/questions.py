@@ -1,0 +1,153 @@
+"""Decides what a message is to the bot, and submits it if it is a question."""
+
+from contextlib import suppress
+
+import discord
+
+from kibitz_contracts.chat import Member, Message, Place
+from kibitz_contracts.jobs import Deleted, Edited, Question
+from kibitz_gateway import rules, translate
+from kibitz_gateway.budget import RequestBudget, Urgency
+from kibitz_gateway.door import Door, Venue
+from kibitz_gateway.intake.context import READ_FAILURES, Context
+from kibitz_gateway.intake.notices import Notices
+from kibitz_gateway.intake.watermarks import Watermarks
+from kibitz_gateway.translate import Channel
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.turns import Reason, Turns
+
+_THREAD_NAME_LENGTH = 80
+
+
+class Questions:
+    def __init__(
+        self,
+        bot: discord.ClientUser,
+        door: Door,
+        context: Context,
+        budget: RequestBudget,
+        turns: Turns,
+        control: Queue,
+        notices: Notices,
+        watermarks: Watermarks,
+    ) -> None:
+        self._bot = bot
+        self._door = door
+        self._context = context
+        self._budget = budget
+        self._turns = turns
+        self._control = control
+        self._notices = notices
+        self._watermarks = watermarks
+
+    async def take(self, source: discord.Message, channel: Channel) -> None:
+        if source.author.id == self._bot.id or source.is_system():
+            return
+        if source.author.bot or source.webhook_id:
+            if self.mentions_us(source):
+                await self._turns.decline(source.id, Reason.FROM_BOT)
+            return
+        venue = await self._door.venue(channel)
+        if not self._is_for_us(source, venue):
+            return
+        author = await self._author(source)
+        if author is None:
+            await self._turns.decline(source.id, Reason.MEMBER_LEFT)
+            return
+        member, reason = await self._door.check(author, venue)
+        if reason or not translate.can_post(channel):
+            reason = await self._turns.decline(source.id, reason or Reason.CANNOT_POST)
+        else:
+            reason = await self._submit(source, member, venue)
+        if reason:
+            await self._notices.tell(member, venue.place, reason)
+        elif source.guild is None:
+            await self._watermarks.note_dm(channel.id)
+
+    async def take_edit(self, source: discord.Message, channel: Channel) -> None:
+        """A link's preview also updates a message, but gives it no time of editing."""
+        if source.author.bot or source.edited_at is None:
+            return
+        venue = await self._door.venue(channel)
+        if self._is_for_us(source, venue) or await self._turns.was_accepted(source.id):
+            await self._control.submit(Edited(message=self._message(source, venue)), lane=str(channel.id))
+
+    async def take_deletion(self, channel_id: int, message_ids: tuple[int, ...]) -> None:
+        await self._control.submit(Deleted(message_ids=message_ids), lane=str(channel_id))
+
+    def mentions_us(self, source: discord.Message) -> bool:
+        """By name, by the bot's own role, or with a reply. @everyone and other roles do not count."""
+        parent = source.reference and source.reference.resolved
+        if isinstance(parent, discord.Message) and parent.author.id == self._bot.id:
+            return True
+        mentioned = {mention.id for mention in (*source.mentions, *source.role_mentions)}
+        return not mentioned.isdisjoint(self._own_ids(source.guild))
+
+    def _is_for_us(self, source: discord.Message, venue: Venue) -> bool:
+        in_our_thread = isinstance(venue.channel, discord.Thread) and venue.channel.owner_id == self._bot.id
+        return (
+            source.guild is None
+            or self.mentions_us(source)
+            or rules.has_prefix(source.content, venue.settings.prefix)
+            or venue.server.mode_at(venue.place) == "always"
+            or (in_our_thread and venue.settings.thread_per_question)
+        )
+
+    def _own_ids(self, guild: discord.Guild | None) -> list[int]:
+        role = guild and guild.self_role
+        return [self._bot.id, role.id] if role else [self._bot.id]
+
+    async def _author(self, source: discord.Message) -> discord.Member | discord.User | None:
+        """A message that was fetched, as in a catch-up, carries no roles."""
+        if source.guild is None or isinstance(source.author, discord.Member):
+            return source.author
+        with suppress(discord.NotFound):
+            async with self._budget.spending(Urgency.READ):
+                source.author = await source.guild.fetch_member(source.author.id)
+                return source.author
+        return None
+
+    def _message(self, source: discord.Message, venue: Venue) -> Message:
+        text = rules.question_text(source.content, venue.settings.prefix, self._own_ids(source.guild))
+        return translate.message(source, self._bot.id).model_copy(update={"text": text})
+
+    async def _submit(self, source: discord.Message, member: Member, venue: Venue) -> Reason | None:
+        per_minute = venue.settings.turns_per_minute
+        wants_thread = venue.settings.thread_per_question and isinstance(venue.channel, discord.TextChannel)
+        # Threads and reply chains cost requests, which a member past a limit must not get to spend.
+        if (wants_thread or source.reference) and (
+            reason := await self._turns.check(source.id, member, venue.place, per_minute=per_minute)
+        ):
+            return reason
+        message = self._message(source, venue)
+        thread = await self._open_thread(source, message, venue) if wants_thread else None
+        question = Question(
+            id=source.id,
+            member=member,
+            place=thread or venue.place,
+            bot_name=(source.guild.me if source.guild else self._bot).display_name,
+            message=message,
+            recent=() if thread else await self._context.recent(venue, before=source.id),
+            quoted=await self._context.chain(source) if message.reply_to else (),
+            starter=None if source.id == venue.channel.id else await self._context.starter(venue),
+            opened_thread=thread is not None,
+        )
+        return await self._turns.submit(question, per_minute=per_minute)
+
+    async def _open_thread(self, source: discord.Message, message: Message, venue: Venue) -> Place | None:
+        """None if it cannot be opened; the answer then goes to the channel."""
+        permissions = translate.own_permissions(venue.channel)
+        if not (permissions.create_public_threads and permissions.send_messages_in_threads):
+            return None
+        words = [word for word in message.text.split() if not word.startswith("<")]
+        name = " ".join(words)[:_THREAD_NAME_LENGTH] or f"Question from {message.author_name}"
+        if not source.flags.has_thread:
+            try:
+                async with self._budget.spending(Urgency.FINAL):
+                    await source.create_thread(name=name)
+            except READ_FAILURES:
+                return None
+        ancestor_ids = (*venue.place.ancestor_ids, venue.place.channel_id)
+        return venue.place.model_copy(
+            update={"channel_id": source.id, "channel_name": name, "ancestor_ids": ancestor_ids}
+        )

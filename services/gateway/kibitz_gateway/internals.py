@@ -1,0 +1,40 @@
+"""The one file that touches discord.py's private API."""
+
+import time
+from typing import Any, cast
+
+import discord
+import yarl
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+
+_ACK_PATIENCE_SECONDS = 10
+
+
+def use_api(url: str) -> None:
+    Route.BASE = url.rstrip("/")
+
+
+async def use_gateway_of_api(client: discord.Client) -> tuple[int, int]:
+    """Connect to the socket that the API names, also on a reconnect, so that the token goes nowhere else.
+
+    Returns the number of shards that Discord advises, and how many of them may identify at once.
+    """
+    shards, url, start_limit = await client.http.get_bot_gateway()
+    DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(url)
+    return shards, start_limit.get("max_concurrency", 1)
+
+
+def is_heard(shard: discord.ShardInfo) -> bool:
+    """Whether heartbeats are answered. discord.py takes over a minute to give up on a silent socket."""
+    heart = shard._parent.ws._keep_alive
+    if shard.is_closed() or heart is None or heart.interval is None:
+        return False
+    return time.perf_counter() - heart._last_recv < heart.interval + min(
+        heart.interval, _ACK_PATIENCE_SECONDS
+    )
+
+
+def message_from(interaction: discord.Interaction, data: Any) -> discord.Message:
+    """The message of a menu entry, which discord.py builds only for its own command tree."""
+    return discord.Message(state=interaction._state, channel=cast(Any, interaction.channel), data=data)

@@ -1,0 +1,128 @@
+"""Writes to Discord: one request a call, and the rate-limit buckets in plain view.
+
+discord.py's client would retry behind the budget's back, and it sleeps on a bucket's last response.
+"""
+
+import json
+import math
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import aiohttp
+from cachetools import TTLCache
+from prometheus_client import Counter
+
+from kibitz_gateway.budget import RequestBudget
+from kibitz_gateway.login import WRONG_TOKEN
+from kibitz_runtime.errors import StartupError
+
+RESPONSES = Counter("kibitz_discord_responses_total", "Discord's answers to writes.", ["action", "status"])
+
+USER_AGENT = "DiscordBot (kibitz, 1)"
+_TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=10, sock_read=15)
+
+
+class Route(NamedTuple):
+    action: str
+    """Requests with the same action and owner share a bucket."""
+    owner: int | str
+    """A channel's id or an interaction's token."""
+    method: str
+    path: str
+
+    @property
+    def is_exempt(self) -> bool:
+        """Interactions' own routes are outside the global limit."""
+        return isinstance(self.owner, str)
+
+
+class Room(NamedTuple):
+    remaining: float
+    reset_at: float
+
+
+@dataclass
+class Refused(Exception):
+    """Discord will not do this, however often it is asked."""
+
+    status: int
+    code: int
+
+
+class Throttled(Exception):
+    """Nothing was done. The bucket or the budget says when to ask again."""
+
+
+class Unknown(Exception):
+    """No clear answer came, so it may or may not have been done."""
+
+
+class Rest:
+    def __init__(
+        self, session: aiohttp.ClientSession, api_url: str, token: str, budget: RequestBudget
+    ) -> None:
+        self._session = session
+        self._api_url = api_url.rstrip("/")
+        self._headers = {"Authorization": f"Bot {token}", "User-Agent": USER_AGENT}
+        self._budget = budget
+        self._bucket_of: dict[str, str] = {}
+        self._rooms: TTLCache[tuple[str, int | str], Room] = TTLCache(maxsize=50_000, ttl=3600)
+
+    def room(self, route: Route) -> Room:
+        room = self._rooms.get(self._bucket(route))
+        return room if room and room.reset_at > time.monotonic() else Room(math.inf, 0)
+
+    async def send(self, route: Route, body: object = None, files: Sequence[tuple[str, bytes]] = ()) -> Any:
+        content: dict[str, Any] = {"data": _form(body, files)} if files else {"json": body}
+        try:
+            async with self._session.request(
+                route.method, self._api_url + route.path, headers=self._headers, timeout=_TIMEOUT, **content
+            ) as response:
+                raw = await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            RESPONSES.labels(route.action, "none").inc()
+            raise Unknown(type(error).__name__) from None
+        RESPONSES.labels(route.action, response.status).inc()
+        self._note_room(route, response.headers)
+        answer: Any = {}
+        with suppress(ValueError):  # a proxy's error page, or no content
+            answer = json.loads(raw)
+        if response.status >= 400:
+            raise await self._failure(route, response, answer)
+        return answer
+
+    async def _failure(
+        self, route: Route, response: aiohttp.ClientResponse, answer: dict[str, Any]
+    ) -> Exception:
+        if response.status == 429:
+            seconds = float(answer.get("retry_after") or response.headers.get("Retry-After") or 1)
+            self._rooms[self._bucket(route)] = Room(0, time.monotonic() + seconds)
+            if answer.get("global"):
+                await self._budget.hold(seconds)
+            return Throttled()
+        if response.status == 401 and not route.is_exempt:
+            return StartupError(WRONG_TOKEN)
+        if response.status >= 500:
+            return Unknown(f"status {response.status}")
+        return Refused(response.status, answer.get("code", 0))
+
+    def _note_room(self, route: Route, headers: Mapping[str, str]) -> None:
+        if bucket := headers.get("X-RateLimit-Bucket"):
+            self._bucket_of[route.action] = bucket
+        with suppress(KeyError):
+            reset_at = time.monotonic() + float(headers["X-RateLimit-Reset-After"])
+            self._rooms[self._bucket(route)] = Room(int(headers["X-RateLimit-Remaining"]), reset_at)
+
+    def _bucket(self, route: Route) -> tuple[str, int | str]:
+        return self._bucket_of.get(route.action, route.action), route.owner
+
+
+def _form(body: object, files: Sequence[tuple[str, bytes]]) -> aiohttp.FormData:
+    form = aiohttp.FormData()
+    form.add_field("payload_json", json.dumps(body), content_type="application/json")
+    for index, (name, data) in enumerate(files):
+        form.add_field(f"files[{index}]", data, filename=name)
+    return form

@@ -1,0 +1,71 @@
+"""Whether a message is for the bot, and whether its author may ask. Pure functions of cached settings."""
+
+import re
+from collections.abc import Collection
+
+from kibitz_contracts.chat import Level, Member, Place
+from kibitz_contracts.commands import CommandSpec
+from kibitz_contracts.servers import Server
+from kibitz_runtime.config import Config
+from kibitz_runtime.turns import Reason
+
+EXPLANATIONS = {
+    Reason.SERVER_NOT_ALLOWED: "My operator has not enabled me in this server.",
+    Reason.DM_REFUSED: "I can't answer your direct messages. Mention me in a server that we share instead.",
+    Reason.CHANNEL_OFF: "I am switched off in this channel. Try another one.",
+    Reason.BLOCKED: "This server's admins have not given you access to me.",
+    Reason.PAUSED: "I am paused here for now. Please try again later.",
+    Reason.NOT_PERMITTED: "You don't have the permission for this command.",
+    Reason.RATE_LIMIT: "That is more questions than I take in a minute. Please wait a little and ask again.",
+    Reason.MEMBER_BACKLOG: "I am still working on your earlier questions. Please ask again once I catch up.",
+    Reason.CHANNEL_BACKLOG: "A lot of questions are waiting here. Please ask again in a moment.",
+    Reason.OVERLOADED: "I cannot take that right now. Please try again in a moment.",
+}
+
+
+def has_prefix(text: str, prefix: str) -> bool:
+    return bool(prefix and re.match(_prefix_pattern(prefix), text, re.IGNORECASE))
+
+
+def question_text(text: str, prefix: str, own_ids: Collection[int]) -> str:
+    """The text without the mention or the prefix that opens it, unless that is all there is."""
+    openings = [rf"<@[!&]?{own_id}>[,:]?" for own_id in own_ids] + (
+        [_prefix_pattern(prefix)] if prefix else []
+    )
+    return re.sub(rf"\A(?:{'|'.join(openings)})\s*", "", text, flags=re.IGNORECASE) or text
+
+
+def _prefix_pattern(prefix: str) -> str:
+    return rf"{re.escape(prefix)} ?chat(?!\S)"
+
+
+def refusal(
+    member: Member, place: Place, server: Server, config: Config, *, all_paused: bool
+) -> Reason | None:
+    if place.guild_id is None:
+        if not _may_dm(member, config):
+            return Reason.DM_REFUSED
+    elif not _is_allowed(place.guild_id, config):
+        return Reason.SERVER_NOT_ALLOWED
+    elif server.mode_at(place) == "off":
+        return Reason.CHANNEL_OFF
+    elif server.blocks(member.id, member.role_ids, place.guild_id):
+        return Reason.BLOCKED
+    return Reason.PAUSED if all_paused or server.is_paused_at(place) else None
+
+
+def command_refusal(command: CommandSpec, member: Member, general: Reason | None) -> Reason | None:
+    """The same rules hold for commands, except for those that are needed to change the rules."""
+    if general and not (command.exempt and general is not Reason.SERVER_NOT_ALLOWED):
+        return general
+    return None if member.level.reaches(command.level) else Reason.NOT_PERMITTED
+
+
+def _may_dm(member: Member, config: Config) -> bool:
+    if member.level is Level.OWNER or config.defaults.dms == "everyone":
+        return True
+    return config.defaults.dms == "allowlist" and member.id in config.discord.dm_allowlist
+
+
+def _is_allowed(guild_id: int, config: Config) -> bool:
+    return not config.discord.server_allowlist or guild_id in config.discord.server_allowlist

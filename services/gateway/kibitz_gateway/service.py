@@ -1,0 +1,103 @@
+"""Builds the gateway and runs it."""
+
+import asyncio
+from contextlib import suppress
+
+import aiohttp
+
+from kibitz_gateway import internals
+from kibitz_gateway.budget import RequestBudget
+from kibitz_gateway.client import Client
+from kibitz_gateway.commands.interactions import Interactions
+from kibitz_gateway.commands.sync import CommandSync
+from kibitz_gateway.delivery.courier import Courier
+from kibitz_gateway.delivery.dispatch import Delivery
+from kibitz_gateway.delivery.ledger import Ledger
+from kibitz_gateway.door import Door
+from kibitz_gateway.intake.catch_up import CatchUp
+from kibitz_gateway.intake.context import Context
+from kibitz_gateway.intake.events import Intake
+from kibitz_gateway.intake.notices import Notices
+from kibitz_gateway.intake.order import ChannelOrder
+from kibitz_gateway.intake.questions import Questions
+from kibitz_gateway.intake.watermarks import Watermarks
+from kibitz_gateway.login import Logins, explained_failures
+from kibitz_gateway.rest import Rest
+from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.errors import StartupError
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.service import Lifecycle
+from kibitz_runtime.tasks import in_background
+from kibitz_runtime.turns import CONTROL, Turns
+
+
+async def run(config: Config, environment: Environment, lifecycle: Lifecycle) -> None:
+    if environment.discord_token is None:
+        raise StartupError(
+            "DISCORD_TOKEN is not set: copy it from Bot in the developer portal, or try `kibitz up`."
+        )
+    token = environment.discord_token.get_secret_value().strip().removeprefix("Bot ")
+    internals.use_api(environment.discord_api_url)
+
+    async with Broker.at(environment.broker_url) as broker, aiohttp.ClientSession() as session:
+        logins = Logins(broker, first_shard=min(config.discord.shard_ids, default=0))
+        budget = RequestBudget(broker, config.discord.requests_per_second)
+        rest = Rest(session, environment.discord_api_url, token, budget)
+        async with Client(config.discord, logins) as client:
+            with explained_failures():
+                await client.login(token)
+            await logins.wait_if_hasty()
+            async with in_background(budget.run(), logins.forgive_once_steady()):
+                await _serve(client, broker, rest, budget, config, lifecycle)
+
+
+async def _serve(
+    client: Client, broker: Broker, rest: Rest, budget: RequestBudget, config: Config, lifecycle: Lifecycle
+) -> None:
+    bot, application, shards = client.user, client.application, client.shard_ids or []
+    assert bot and application
+    servers, outbox, turns, control = (
+        Servers(broker),
+        Outbox(broker),
+        Turns(broker, config.limits),
+        Queue(broker, CONTROL),
+    )
+    door, context = Door(servers, config, application), Context(budget, bot.id)
+
+    order, watermarks = ChannelOrder(), Watermarks(broker)
+    questions = Questions(bot, door, context, budget, turns, control, Notices(broker, outbox), watermarks)
+    catch_up = CatchUp(client, questions, order, watermarks, budget, config.limits.question_minutes * 60)
+    intake = Intake(client, questions, context, order, watermarks, catch_up, budget)
+    intake.listen()
+
+    sync = CommandSync(broker, rest, budget, application.id)
+    client.event(Interactions(sync, door, context, turns, control, outbox).on_interaction)
+
+    delivery = Delivery(
+        Courier(rest, Ledger(broker), Blobs(broker, config.limits), bot.id), rest, budget, outbox
+    )
+
+    await watermarks.load(shards)
+    async with in_background(
+        _connect(client),
+        servers.follow(),
+        sync.run(registers=0 in shards),
+        delivery.run(shards),
+        watermarks.keep_saving(),
+    ):
+        lifecycle.ready_when(discord=client.is_connected, redis=broker.is_up)
+        await lifecycle.stopping.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(config.workers.drain_seconds):
+                await intake.drain()
+                await delivery.flush()
+
+
+async def _connect(client: Client) -> None:
+    with explained_failures():
+        await client.connect()
+    raise StartupError("Discord ended the session: start the gateway again.")

@@ -1,0 +1,116 @@
+"""discord.py's objects as contracts."""
+
+import re
+from collections.abc import Collection
+
+import discord
+
+from kibitz_contracts.chat import Attachment, Content, Embed, Level, Member, Message, Place
+
+GuildChannel = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
+Channel = GuildChannel | discord.DMChannel | discord.PartialMessageable
+"""The last is a DM of which only the id is known."""
+
+_MENTION = re.compile(r"<(@!?|@&|#)(\d{1,20})>")
+
+
+def own_permissions(channel: Channel) -> discord.Permissions:
+    if not isinstance(channel, GuildChannel):
+        return discord.Permissions.text() | discord.Permissions(view_channel=True)
+    return channel.permissions_for(channel.guild.me)
+
+
+def can_post(channel: Channel) -> bool:
+    permissions = own_permissions(channel)
+    if isinstance(channel, discord.Thread):
+        return permissions.send_messages_in_threads and (not channel.locked or permissions.manage_threads)
+    return permissions.send_messages
+
+
+def place(channel: Channel) -> Place:
+    if not isinstance(channel, GuildChannel):
+        return Place(channel_id=channel.id)
+    parent_id = channel.parent_id if isinstance(channel, discord.Thread) else None
+    return Place(
+        channel_id=channel.id,
+        channel_name=channel.name,
+        guild_id=channel.guild.id,
+        guild_name=channel.guild.name,
+        ancestor_ids=tuple(filter(None, (channel.category_id, parent_id))),
+        shard=channel.guild.shard_id,
+        can_attach=own_permissions(channel).attach_files,
+    )
+
+
+def member(
+    person: discord.Member | discord.User, channel: Channel, owner_ids: Collection[int], mod_role: int | None
+) -> Member:
+    role_ids: tuple[int, ...] = ()
+    permissions = discord.Permissions.none()
+    if isinstance(person, discord.Member):
+        role_ids = tuple(role.id for role in person.roles)
+        permissions = person.resolved_permissions or channel.permissions_for(person)
+    if person.id in owner_ids:
+        level = Level.OWNER
+    elif permissions.manage_guild or permissions.administrator:
+        level = Level.ADMIN
+    elif permissions.manage_messages or mod_role in role_ids:
+        level = Level.MOD
+    else:
+        level = Level.MEMBER
+    return Member(id=person.id, name=person.display_name, role_ids=role_ids, level=level)
+
+
+def message(source: discord.Message, bot_id: int) -> Message:
+    forwards = tuple(map(_content, source.message_snapshots))
+    is_reply = source.type is discord.MessageType.reply and source.reference
+    known = {user.id: user.display_name for user in source.mentions}
+    texts = "\n".join([source.content, *(forward.text for forward in forwards)])
+    return Message(
+        **dict(_content(source)),
+        id=source.id,
+        author_id=source.author.id,
+        author_name=source.author.display_name,
+        ours=source.author.id == bot_id,
+        reply_to=source.reference.message_id if is_reply and source.reference else None,
+        forwards=forwards,
+        names=names_in(texts, source.guild) | known,
+    )
+
+
+def names_in(text: str, guild: discord.Guild | None) -> dict[int, str]:
+    """The names of what a text mentions, as far as the cache knows them."""
+    if guild is None:
+        return {}
+    names = {}
+    for sign, digits in _MENTION.findall(text):
+        if sign == "#" and (channel := guild.get_channel_or_thread(int(digits))):
+            names[channel.id] = channel.name
+        elif sign == "@&" and (role := guild.get_role(int(digits))):
+            names[role.id] = role.name
+        elif person := guild.get_member(int(digits)):
+            names[person.id] = person.display_name
+    return names
+
+
+def _content(source: discord.Message | discord.MessageSnapshot) -> Content:
+    return Content(
+        text=source.content,
+        attachments=tuple(
+            Attachment(id=file.id, name=file.filename, size=file.size, url=file.url)
+            for file in source.attachments
+        ),
+        embeds=tuple(map(_embed, source.embeds)),
+        stickers=tuple(sticker.name for sticker in source.stickers),
+    )
+
+
+def _embed(embed: discord.Embed) -> Embed:
+    return Embed(
+        title=embed.title or "",
+        url=embed.url or "",
+        author=embed.author.name or "",
+        description=embed.description or "",
+        fields=tuple((field.name or "", field.value or "") for field in embed.fields),
+        footer=embed.footer.text or "",
+    )
