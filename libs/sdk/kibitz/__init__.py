@@ -1,6 +1,9 @@
-"""Kibitz's public Python API. The `kibitz_*` packages are internal."""
+"""Kibitz's public Python API: the names below, and `kibitz.testing`. All else is internal."""
 
-from kibitz.errors import Notice
+from kibitz.commands import ChannelId, RoleId, UserId, command
+from kibitz.context import ExtensionContext, Model, SentMessage
+from kibitz.errors import BadSource, Notice
+from kibitz.hub import Hub
 from kibitz.prompts import (
     AssistantMessage,
     ChatMessage,
@@ -12,20 +15,31 @@ from kibitz.prompts import (
     UserMessage,
 )
 from kibitz.providers import Chunk, Completion, Provider, Restart, Usage
+from kibitz.tools import tool
 
 __all__ = [
     "AssistantMessage",
+    "BadSource",
+    "ChannelId",
     "ChatMessage",
     "Chunk",
     "Completion",
+    "ExtensionContext",
+    "Hub",
     "Image",
+    "Model",
     "Notice",
     "Prompt",
     "Provider",
     "Restart",
+    "RoleId",
+    "SentMessage",
     "ToolCall",
     "ToolResult",
     "ToolSpec",
     "Usage",
+    "UserId",
     "UserMessage",
+    "command",
+    "tool",
 ]

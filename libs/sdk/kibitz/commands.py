@@ -1,0 +1,117 @@
+"""Commands: functions that a member runs from Discord's slash menu."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Self, TypedDict, TypeVar, Unpack, overload
+
+from pydantic import WithJsonSchema
+
+from kibitz.context import ExtensionContext, Permission
+from kibitz.signatures import Function, Signature
+from kibitz_contracts.chat import Attachment, Level
+from kibitz_contracts.commands import Choice, CommandSpec, Option, OptionType
+
+MARK = "__kibitz_command__"
+MOST_CHOICES = 25
+_WORD = r"[-_a-z0-9]{1,32}"
+_TYPES: dict[str, OptionType] = {
+    "string": "text",
+    "integer": "integer",
+    "number": "number",
+    "boolean": "boolean",
+}
+
+UserId = Annotated[int, WithJsonSchema({"type": "integer", "format": "user"})]
+RoleId = Annotated[int, WithJsonSchema({"type": "integer", "format": "role"})]
+ChannelId = Annotated[int, WithJsonSchema({"type": "integer", "format": "channel"})]
+Upload = Annotated[Attachment, WithJsonSchema({"type": "object", "format": "file"})]
+
+Suggest = Callable[[ExtensionContext, str, Mapping[str, object]], Awaitable[Iterable[str]]]
+"""Given what has been typed into an option so far, and the other options, returns values to offer."""
+
+F = TypeVar("F", bound=Function)
+
+
+class CommandOptions(TypedDict, total=False):
+    name: str
+    """Two words make a subcommand."""
+    permission: Permission
+    ephemeral: bool
+    server_only: bool
+    autocomplete: Mapping[str, Suggest]
+
+
+@dataclass(frozen=True)
+class Command:
+    spec: CommandSpec
+    call: Callable[[ExtensionContext, Mapping[str, object]], Awaitable[object]]
+    autocomplete: Mapping[str, Suggest] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, function: Function, **given: Any) -> Self:
+        """Takes `CommandOptions` and, for built-in commands, any other field of a `CommandSpec`."""
+        signature = Signature(function)
+        options: dict[str, Any] = {"name": signature.name, "ephemeral": False, "is_turn": True}
+        options |= {**getattr(function, MARK, {}), **given}
+        autocomplete, level = options.pop("autocomplete", {}), Level(options.pop("permission", "member"))
+        if unknown := options.keys() - CommandSpec.model_fields.keys():
+            raise TypeError(f"{signature.name}: a command has no option `{unknown.pop()}`.")
+        schema = signature.arguments.model_json_schema()
+        spec = CommandSpec(
+            **options,
+            level=level,
+            description=_brief(signature.description, signature.name),
+            options=tuple(_option(name, schema, name in autocomplete) for name in schema["properties"]),
+        )
+        _check_names(spec)
+        return cls(spec, signature.call, autocomplete)
+
+
+@overload
+def command(function: F, /) -> F: ...
+@overload
+def command(**options: Unpack[CommandOptions]) -> Callable[[F], F]: ...
+def command(function: F | None = None, /, **options: Unpack[CommandOptions]) -> F | Callable[[F], F]:
+    """Mark a function as a slash command. Its parameters are the options, and its result is the answer."""
+
+    def mark(function: F) -> F:
+        setattr(function, MARK, options)
+        return function
+
+    return mark(function) if function else mark
+
+
+def _option(name: str, schema: dict[str, Any], autocomplete: bool) -> Option:
+    whole = schema["properties"][name]
+    shape = next((member for member in whole.get("anyOf", ()) if member.get("type") != "null"), whole)
+    shape = schema["$defs"][shape["$ref"].rpartition("/")[2]] if "$ref" in shape else shape
+    picker = shape.get("format") if shape.get("format") in ("user", "role", "channel", "file") else None
+    if not (kind := picker or _TYPES.get(shape.get("type", ""))):
+        raise TypeError(f"`{name}` cannot be a command's option: use str, int, float, bool or a Literal.")
+    return Option(
+        name=name,
+        description=_brief(whole.get("description", ""), name),
+        type=kind,
+        required=name in schema.get("required", ()),
+        choices=tuple(Choice(name=str(value), value=value) for value in shape.get("enum", ())),
+        autocomplete=autocomplete,
+    )
+
+
+def _brief(description: str, fallback: str) -> str:
+    text = " ".join(description.split("\n\n")[0].split()) or fallback
+    return text if len(text) <= 100 else f"{text[:99]}…"
+
+
+def _check_names(spec: CommandSpec) -> None:
+    """Discord refuses all commands together if one of them breaks its rules."""
+    if spec.form == "slash" and not re.fullmatch(rf"{_WORD}( {_WORD})?", spec.name):
+        raise ValueError(f"`{spec.name}` is no command name: use up to 32 small letters, digits, _ and -.")
+    if len(spec.options) > MOST_CHOICES:
+        raise ValueError(f"/{spec.name} has more than {MOST_CHOICES} options.")
+    for option in spec.options:
+        if not re.fullmatch(_WORD, option.name) or len(option.choices) > MOST_CHOICES:
+            raise ValueError(
+                f"The option `{option.name}` needs a name in small letters and at most 25 choices."
+            )

@@ -1,0 +1,57 @@
+"""The registry of all that Kibitz can be taught. Built-in parts register here as extensions do."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Unpack
+
+from kibitz.commands import Command, CommandOptions
+from kibitz.context import ExtensionContext
+from kibitz.providers import Provider
+from kibitz.registry import Registry
+from kibitz.signatures import Function
+from kibitz.tools import Tool, ToolOptions
+
+Fragment = str | Callable[[ExtensionContext], Awaitable[str]]
+
+
+class Hub:
+    def __init__(self) -> None:
+        self.tools: Registry[Tool] = Registry("tool")
+        self.commands: Registry[Command] = Registry("command")
+        self.prompts: Registry[Fragment] = Registry("prompt fragment")
+        self.providers: Registry[Provider] = Registry("provider")
+
+    def add_tool(self, source: Any, **options: Unpack[ToolOptions]) -> None:
+        """Add a function, a LangChain tool or a `Tool`."""
+        tool = source if isinstance(source, Tool) else Tool.of(source, **options)
+        self.tools.add(tool.spec.name, tool)
+
+    def add_command(self, source: Function | Command, **options: Unpack[CommandOptions]) -> None:
+        command = source if isinstance(source, Command) else Command.of(source, **options)
+        name, group = command.spec.name, command.spec.name.split()[0]
+        for other in self.commands:
+            if command.spec.form == "slash" and other.split()[0] == group and group in (name, other):
+                raise ValueError(f"There is a command named `{other}` already.")
+        self.commands.add(name, command)
+
+    def add_prompt(self, name: str, fragment: Fragment) -> None:
+        """Text joins the persona. An async function of the context is asked in each turn."""
+        self.prompts.add(name, fragment)
+
+    def add_provider(self, name: str, provider: Provider) -> None:
+        """The operator's chains can then name it, as `name:model`."""
+        self.providers.add(name, provider)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block fails, what it added is taken out again."""
+        before = [
+            (registry, set(registry)) for registry in vars(self).values() if isinstance(registry, Registry)
+        ]
+        try:
+            yield
+        except BaseException:
+            for registry, names in before:
+                for name in set(registry) - names:
+                    registry.remove(name)
+            raise

@@ -1,0 +1,84 @@
+"""Loads extensions from files, folders and installed packages. One that fails is reported, and left out."""
+
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+
+import structlog
+
+from kibitz import commands, tools
+from kibitz.hub import Hub
+
+log = structlog.get_logger()
+
+ENTRY_POINT_GROUP = "kibitz.extensions"
+
+
+async def load_extensions(hub: Hub, paths: Iterable[Path]) -> list[str]:
+    """Returns the names of those that failed."""
+    sources: list[tuple[str, Callable[[], object]]] = [
+        *((str(file), partial(import_file, file)) for path in paths for file in _files(path)),
+        *((point.name, point.load) for point in entry_points(group=ENTRY_POINT_GROUP)),
+    ]
+    failed = []
+    for name, load in sources:
+        try:
+            await register(hub, load())
+        except (Exception, SystemExit):
+            log.exception("An extension failed to load and is left out", extension=name)
+            failed.append(name)
+        else:
+            log.info("Loaded an extension", extension=name)
+    return failed
+
+
+async def register(hub: Hub, extension: object) -> None:
+    """Add all that a module has marked and call its `setup(hub)`. The extension may also be that function."""
+    with hub.all_or_nothing():
+        setup = extension if callable(extension) else getattr(extension, "setup", None)
+        if isinstance(extension, ModuleType):
+            _add_marked(hub, extension, with_langchain_tools=setup is None)
+        if setup and inspect.isawaitable(result := setup(hub)):
+            await result
+
+
+def import_file(path: Path) -> ModuleType:
+    """A `.py` file, or a folder with an `__init__.py`."""
+    name = f"kibitz_extension_{path.stem}"
+    while name in sys.modules:
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path / "__init__.py" if path.is_dir() else path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is neither a .py file nor a folder.")
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if not path.is_dir() or (path / "__init__.py").exists():
+        yield path
+        return
+    for child in sorted(path.iterdir()):
+        if not child.name.startswith(("_", ".")) and (
+            child.suffix == ".py" or (child / "__init__.py").exists()
+        ):
+            yield child
+
+
+def _add_marked(hub: Hub, module: ModuleType, *, with_langchain_tools: bool) -> None:
+    """LangChain tools bear no mark of ours, so a module with `setup` is left to add them as it sees fit."""
+    public = {id(value): value for name, value in vars(module).items() if not name.startswith("_")}
+    for value in public.values():
+        is_function = inspect.isfunction(value)
+        if (with_langchain_tools and tools.is_langchain_tool(value)) or (
+            is_function and hasattr(value, tools.MARK)
+        ):
+            hub.add_tool(value)
+        if is_function and hasattr(value, commands.MARK):
+            hub.add_command(value)

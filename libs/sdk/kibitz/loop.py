@@ -1,0 +1,157 @@
+"""The tool loop, for turns and sub-agents alike: ask the model, run what it calls, and ask again."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import structlog
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from kibitz.context import ExtensionContext, Model
+from kibitz.errors import Notice
+from kibitz.prompts import AssistantMessage, Prompt, ToolCall, ToolResult
+from kibitz.providers import Completion, Restart
+from kibitz.tools import Tool
+
+log = structlog.get_logger()
+
+MOST_CALLS_AT_ONCE = 16
+NO_MORE_TOOLS = "You can call no more tools. Answer with what you have, and say what is missing."
+_COMPLETION, _RESULT = TypeAdapter(Completion), TypeAdapter(ToolResult)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class LoopLimits:
+    rounds: int = 12
+    seconds: float = 60
+    characters: int = 16_000
+
+
+class Host(ABC):
+    """Where a loop runs. A step names a model round or a tool call, the same way in each try of a turn."""
+
+    limits: LoopLimits
+
+    @abstractmethod
+    async def context_for(self, tool: Tool, step: str) -> ExtensionContext: ...
+
+    @abstractmethod
+    async def confirm(self, call: ToolCall, step: str) -> bool: ...
+
+    @abstractmethod
+    def recall(self, step: str) -> str | None: ...
+
+    @abstractmethod
+    async def record(self, step: str, result: str) -> None: ...
+
+
+class Watcher:
+    """Told how a loop gets on. This one does nothing with it."""
+
+    def writing(self, chunk: str | Restart) -> None: ...
+
+    def round_ended(self, message: AssistantMessage) -> None: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    work: tuple[AssistantMessage | ToolResult, ...]
+    """The tool calls and their results."""
+    completion: Completion
+
+
+class ToolLoop:
+    def __init__(self, model: Model, tools: Iterable[Tool], host: Host, *, step: str = "") -> None:
+        self._model = model
+        self._tools = {tool.spec.name: tool for tool in tools}
+        self._host = host
+        self._step = step
+
+    async def run(self, prompt: Prompt, watcher: Watcher | None = None) -> Outcome:
+        watcher = watcher or Watcher()
+        work: list[AssistantMessage | ToolResult] = []
+        specs = tuple(self._tools[name].spec for name in sorted(self._tools))
+        for number in range(self._host.limits.rounds):
+            completion = await self._ask(prompt.model_copy(update={"tools": specs}), work, number, watcher)
+            if not completion.message.tool_calls:
+                return Outcome(tuple(work), completion)
+            work += [completion.message, *await self._run_calls(completion.message.tool_calls, number)]
+        last = prompt.model_copy(update={"changing": f"{prompt.changing}\n{NO_MORE_TOOLS}".strip()})
+        completion = await self._ask(last, work, self._host.limits.rounds, watcher)
+        if not completion.message.text:
+            raise Notice("That took more steps than I am allowed. Try asking for less at once.")
+        return Outcome(tuple(work), completion)
+
+    async def _ask(
+        self, prompt: Prompt, work: list[AssistantMessage | ToolResult], number: int, watcher: Watcher
+    ) -> Completion:
+        whole = prompt.model_copy(update={"messages": (*prompt.messages, *work)})
+        completion = await self._once(
+            f"{self._step}/{number}", _COMPLETION, lambda: self._model.complete(whole, watcher.writing)
+        )
+        watcher.round_ended(completion.message)
+        return completion
+
+    async def _run_calls(self, calls: tuple[ToolCall, ...], number: int) -> list[ToolResult]:
+        async def run(index: int, call: ToolCall) -> ToolResult:
+            if index >= MOST_CALLS_AT_ONCE:
+                return self._result(
+                    call, f"Not run: at most {MOST_CALLS_AT_ONCE} calls at once.", failed=True
+                )
+            step = f"{self._step}/{number}.{index}"
+            return await self._once(step, _RESULT, lambda: self._run_call(call, step))
+
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(run(index, call)) for index, call in enumerate(calls)]
+        return [task.result() for task in tasks]
+
+    async def _run_call(self, call: ToolCall, step: str) -> ToolResult:
+        if (tool := self._tools.get(call.name)) is None:
+            return self._result(call, f"There is no tool named {call.name}.", failed=True)
+        if call.error:
+            return self._result(call, f"The arguments could not be read: {call.error}", failed=True)
+        ctx = await self._host.context_for(tool, step)
+        if tool.confirm and not await self._host.confirm(call, step):
+            return self._result(call, "The member did not allow this call, so it was not made.", failed=True)
+        seconds = tool.timeout or self._host.limits.seconds
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                value = await tool.call(ctx, call.arguments)
+            return self._result(call, as_text(value))
+        except Notice as notice:
+            return self._result(call, str(notice), failed=True)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - its words may quote the chat
+            log.warning("A tool failed", tool=call.name, error=type(error).__name__)
+            cause = (
+                f"it took over {seconds:g} seconds"
+                if deadline.expired()
+                else f"{type(error).__name__}: {error}"
+            )
+            return self._result(call, f"The tool failed: {cause}", failed=True)
+
+    def _result(self, call: ToolCall, text: str, *, failed: bool = False) -> ToolResult:
+        most = self._host.limits.characters
+        if len(text) > most:
+            text = f"{text[:most]}\n[Cut: {len(text) - most:,} more characters were left out.]"
+        whole = text.encode(errors="replace").decode()  # JSON cannot hold half of a surrogate pair
+        return ToolResult(call_id=call.id, name=call.name, text=whole, failed=failed)
+
+    async def _once(self, step: str, form: TypeAdapter[T], do: Callable[[], Awaitable[T]]) -> T:
+        """Do a step, unless an earlier try of this turn finished it."""
+        if (recorded := self._host.recall(step)) is not None:
+            return form.validate_json(recorded)
+        result = await do()
+        await self._host.record(step, form.dump_json(result).decode())
+        return result
+
+
+def as_text(value: object) -> str:
+    """What a tool or a command returned."""
+    if value is None:
+        return "Done."
+    return value if isinstance(value, str) else to_json(value, fallback=str).decode()
