@@ -18,3 +18,9 @@ async def broker(redis_server):
     async with Broker.at(redis_server.url) as broker:
         await broker.run("FLUSHALL")
         yield broker
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--discord-openapi", help="Check the end-to-end tests' requests against this OpenAPI file."
+    )

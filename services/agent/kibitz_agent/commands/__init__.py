@@ -1,0 +1,1 @@
+"""The built-in commands, and what runs any command."""

@@ -1,0 +1,98 @@
+"""Pausing, and finding out who did what."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kibitz import Hub, Notice
+from kibitz_agent.commands.changes import change, guild_of, where
+from kibitz_agent.commands.dispatch import for_admins, for_mods
+from kibitz_agent.hub.host import Context
+from kibitz_agent.workflow.interruptions import Interruptions
+from kibitz_contracts.chat import Level
+from kibitz_contracts.snowflakes import time_of
+from kibitz_runtime.attributions import Attributions
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.turns import Reason, Turns
+
+Extent = Literal["channel", "server"]
+
+AUDIT_PAGE = 10
+
+
+class ModerationCommands:
+    def __init__(
+        self, servers: Servers, turns: Turns, interruptions: Interruptions, attributions: Attributions
+    ) -> None:
+        self._servers = servers
+        self._turns = turns
+        self._interruptions = interruptions
+        self._attributions = attributions
+
+    def setup(self, hub: Hub) -> None:
+        hub.add_command(for_mods(self.pause))
+        hub.add_command(for_mods(self.resume))
+        hub.add_command(for_mods(self.who_asked, name="Who asked this?", form="menu"))
+        hub.add_command(for_admins(self.audit))
+
+    async def pause(self, ctx: Context, scope: Extent = "channel") -> str:
+        """Stop answering here until /resume, and cancel what runs or waits.
+
+        Args:
+            scope: This channel (the default) or, for admins, the whole server
+        """
+        scope_id = _scope_id(ctx, scope)
+        summary = change(
+            self._servers, ctx, {("paused", scope_id): True}, f"Paused in {where(scope_id, ctx)}."
+        )
+        await ctx.turn.job.write(ctx.writes)  # first, so that nothing new is taken in meanwhile
+        ctx.writes.clear()
+        stopped = await self._interruptions.stop(await self._turns.unfinished_in(scope_id), Reason.PAUSED)
+        return f"{summary} Answers stopped: {stopped}. Undo it with `/resume`."
+
+    async def resume(self, ctx: Context, scope: Extent = "channel") -> str:
+        """Undo /pause.
+
+        Args:
+            scope: This channel (the default) or, for admins, the whole server
+        """
+        scope_id, paused = _scope_id(ctx, scope), ctx.turn.server.paused
+        others = [
+            where(other, ctx)
+            for other in ctx.turn.request.place.scopes
+            if other in paused and other != scope_id
+        ]
+        others += ["all servers, by my operator"] if await self._servers.all_paused() else []
+        still = f" I am still paused in {' and '.join(others)}." if others else ""
+        if scope_id not in paused:
+            return f"There is no pause for {where(scope_id, ctx)} itself.{still}"
+        return (
+            change(self._servers, ctx, {("paused", scope_id): None}, f"Resumed in {where(scope_id, ctx)}.")
+            + still
+        )
+
+    async def who_asked(self, ctx: Context) -> str:
+        """See who asked for one of my answers, even if they deleted the question."""
+        attribution = await self._attributions.of(ctx.turn.request.quoted[0].id)
+        if attribution is None:
+            return "I have no record of that: it is not an answer of mine from the last 30 days."
+        asker_id, turn_id = attribution.asker_id, attribution.turn_id
+        return f"<@{asker_id}> asked for this, <t:{time_of(turn_id):.0f}:f>.\n-# Trace `{turn_id}`"
+
+    async def audit(self, ctx: Context, page: Annotated[int, Field(ge=1, le=1000)] = 1) -> str:
+        """See who changed my settings here, and when.
+
+        Args:
+            page: 1 is the newest
+        """
+        changes = await self._servers.audit(guild_of(ctx), (page - 1) * AUDIT_PAGE, AUDIT_PAGE)
+        lines = [f"- <t:{entry.at:.0f}:f> <@{entry.member_id}>: {entry.summary}" for entry in changes]
+        return "\n".join(lines) or "No changes."
+
+
+def _scope_id(ctx: Context, extent: Extent) -> int:
+    if extent == "channel":
+        return ctx.channel_id
+    if not ctx.turn.request.member.level.reaches(Level.ADMIN):
+        raise Notice("Only an admin can do that for the whole server. You can for this channel.")
+    return guild_of(ctx)

@@ -1,0 +1,1 @@
+"""What was said before: the log of turns, and how it becomes a prompt's messages."""

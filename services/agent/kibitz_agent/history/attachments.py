@@ -1,0 +1,98 @@
+"""Fetches a question's attachments and keeps what was read of them, since their addresses expire."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import httpx
+from pydantic import ByteSize
+
+from kibitz_agent.files import FileReader, Picture, Unreadable
+from kibitz_agent.history.records import ReadFile
+from kibitz_agent.providers.tokens import IMAGE_TOKENS, text_tokens
+from kibitz_contracts.chat import Attachment
+from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config.limits import Limits
+
+DOWNLOAD_SECONDS = 30
+_AT_ONCE = 4
+"""Files in memory at once, in all turns together."""
+_KNOWN_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Loaded:
+    file: ReadFile
+    data: bytes | None
+    """A picture, or text as UTF-8. None if the file was skipped or has expired."""
+
+
+class Attachments:
+    def __init__(
+        self, http: httpx.AsyncClient, reader: FileReader, blobs: Blobs, broker: Broker, limits: Limits
+    ) -> None:
+        self._http = http
+        self._reader = reader
+        self._blobs = blobs
+        self._broker = broker
+        self._limits = limits
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def read(self, attachments: Sequence[Attachment]) -> list[Loaded]:
+        return await asyncio.gather(*map(self._read, attachments))
+
+    async def recall(self, files: Sequence[ReadFile]) -> list[Loaded]:
+        names = [file.blob for file in files if file.blob]
+        contents = dict(zip(names, await self._blobs.get(names), strict=True))
+        return [Loaded(file, contents.get(file.blob or "")) for file in files]
+
+    async def _read(self, attachment: Attachment) -> Loaded:
+        key = f"kibitz:attachment:{attachment.id}"
+        if known := await self._broker.run("GET", key):
+            (loaded,) = await self.recall([ReadFile.model_validate_json(known)])
+            if loaded.data is not None:
+                return loaded
+        try:
+            loaded = await self._fetch(attachment)
+        except Unreadable as cause:
+            return Loaded(
+                ReadFile(attachment_id=attachment.id, name=attachment.name, problem=str(cause)), None
+            )
+        await self._broker.run("SET", key, loaded.file.model_dump_json(), "EX", _KNOWN_SECONDS)
+        return loaded
+
+    async def _fetch(self, attachment: Attachment) -> Loaded:
+        self._check_size(attachment.size)
+        async with self._slots:
+            content = await self._reader.read(
+                attachment.name,
+                await self._download(attachment.url),
+                max_pixels=int(self._limits.image_megapixels * 1_000_000),
+                max_chars=self._limits.file_characters,
+            )
+        file = ReadFile(attachment_id=attachment.id, name=attachment.name)
+        if isinstance(content, Picture):
+            data, facts = content.data, {"media_type": content.media_type, "tokens": IMAGE_TOKENS}
+        else:
+            data, facts = (
+                content.text.encode(errors="replace"),
+                {"cut": content.cut, "tokens": text_tokens(content.text)},
+            )
+        return Loaded(file.model_copy(update=facts | {"blob": await self._blobs.put(data)}), data)
+
+    async def _download(self, url: str) -> bytes:
+        data = bytearray()
+        try:
+            async with asyncio.timeout(DOWNLOAD_SECONDS), self._http.stream("GET", url) as response:
+                async for chunk in response.raise_for_status().aiter_bytes():
+                    data += chunk
+                    self._check_size(len(data))
+        except (httpx.HTTPError, TimeoutError):
+            raise Unreadable("I could not download it") from None
+        return bytes(data)
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limits.attachment_bytes:
+            most = ByteSize(self._limits.attachment_bytes).to("MB")
+            raise Unreadable(f"it is larger than {most:g} MB")

@@ -1,0 +1,52 @@
+"""The log's entries. They belong to no vendor, and hold nothing that a bystander said."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kibitz import AssistantMessage, ToolResult
+from kibitz_contracts.base import Contract, Document
+from kibitz_contracts.chat import Message
+
+
+class ReadFile(Contract):
+    """An attachment as the model gets it."""
+
+    attachment_id: int
+    name: str
+    media_type: str = ""
+    """An image's type; empty for text."""
+    blob: str | None = None
+    tokens: int = 0
+    cut: bool = False
+    problem: str = ""
+    """Why it was skipped, as a clause."""
+
+
+class Exchange(Document):
+    kind: Literal["exchange"] = "exchange"
+    question: Message
+    files: tuple[ReadFile, ...] = ()
+    work: tuple[AssistantMessage | ToolResult, ...] = ()
+    answer: str
+    private_to: int | None = None
+    """Set if a tool above the member level took part: only that member's prompts hold it."""
+    window_start: int = 0
+    """Where this turn's history was trimmed. The next starts there too, so that its prefix is cached."""
+
+
+class Note(Document):
+    """What a tool or a sub-agent added to the conversation."""
+
+    kind: Literal["note"] = "note"
+    text: str
+    at: float
+    private_to: int | None = None
+
+
+@dataclass(frozen=True)
+class LoggedTurn:
+    """Without an exchange, it is a turn that still runs or failed, but has added notes."""
+
+    id: int
+    exchange: Exchange | None = None
+    notes: tuple[Note, ...] = ()

@@ -1,0 +1,1 @@
+"""What extensions run in: their context, their posts and their confirmations."""

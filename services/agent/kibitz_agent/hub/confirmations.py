@@ -1,0 +1,53 @@
+"""Asks the member, with two buttons, whether a tool may run."""
+
+import hashlib
+import json
+
+from kibitz import ToolCall
+from kibitz_agent.hub.posts import Posts
+from kibitz_agent.workflow.turn import Turn
+from kibitz_contracts.jobs import Request
+from kibitz_contracts.replies import Button
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.writes import Writes
+
+COMMAND = "confirm-tool"
+WAIT_SECONDS = 120
+_MOST_SHOWN = 1700
+
+
+class Confirmations:
+    def __init__(self, broker: Broker, posts: Posts) -> None:
+        self._broker = broker
+        self._posts = posts
+
+    async def ask(self, turn: Turn[Request], call: ToolCall, step: str) -> bool:
+        """Silence is a no. So are arguments too long to show, which nobody could judge."""
+        arguments = json.dumps(call.arguments, ensure_ascii=False).replace("`", "\\u0060")
+        if len(arguments.encode("utf-16-le")) // 2 > _MOST_SHOWN:
+            return False
+        ticket = hashlib.sha256(f"{turn.job.id} {step} {call.name} {arguments}".encode()).hexdigest()[:24]
+        handle, asker_id = f"confirm-{ticket}", turn.request.member.id
+        subject = f"`{call.name}`\n```json\n{arguments}\n```"
+        buttons = (
+            Button(label="Allow", command=COMMAND, argument=f"{asker_id}:{ticket}:yes", style="success"),
+            Button(label="Deny", command=COMMAND, argument=f"{asker_id}:{ticket}:no", style="danger"),
+        )
+        await self._posts.ask(turn, handle, f"<@{asker_id}>, may I run {subject}", buttons)
+        try:
+            allowed = await self._broker.take(_key(ticket), WAIT_SECONDS) == b"yes"
+        except TimeoutError:
+            allowed = False
+        await self._posts.ask(turn, handle, f"{'Allowed' if allowed else 'Not allowed'}: {subject}", ())
+        return allowed
+
+    def deciding(self, argument: str, member_id: int) -> Writes | None:
+        """What a press of a button writes, or None if it was not the asker's."""
+        asker_id, ticket, decision = argument.split(":")
+        if int(asker_id) != member_id:
+            return None
+        return [("RPUSH", _key(ticket), decision), ("EXPIRE", _key(ticket), WAIT_SECONDS)]
+
+
+def _key(ticket: str) -> str:
+    return f"kibitz:confirmation:{ticket}"

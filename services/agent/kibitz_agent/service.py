@@ -1,0 +1,99 @@
+"""Builds the agent and runs it."""
+
+import asyncio
+from functools import partial
+
+import httpx
+
+from kibitz import Hub
+from kibitz.loading import load_extensions
+from kibitz.loop import LoopLimits
+from kibitz_agent.commands.access import AccessCommands
+from kibitz_agent.commands.chat import ChatCommands
+from kibitz_agent.commands.config import ConfigCommands
+from kibitz_agent.commands.dispatch import Dispatch
+from kibitz_agent.commands.moderation import ModerationCommands
+from kibitz_agent.commands.providers import ProviderCommands
+from kibitz_agent.commands.reading import ReadingCommands
+from kibitz_agent.commands.tools import ToolCommands
+from kibitz_agent.files import FileReader
+from kibitz_agent.history.attachments import DOWNLOAD_SECONDS, Attachments
+from kibitz_agent.history.conversation import Conversation
+from kibitz_agent.history.log import TurnLog
+from kibitz_agent.hub.confirmations import Confirmations
+from kibitz_agent.hub.host import Hosts
+from kibitz_agent.hub.posts import Posts
+from kibitz_agent.providers import Providers
+from kibitz_agent.rendering import Renderer
+from kibitz_agent.workflow.chat import Chat
+from kibitz_agent.workflow.edge import TURN_SECONDS, Edge
+from kibitz_agent.workflow.fetch_history import FetchHistory
+from kibitz_agent.workflow.interruptions import Interruptions
+from kibitz_agent.workflow.render import Render
+from kibitz_agent.workflow.run import Steps, run_turn
+from kibitz_agent.workflow.send import Send
+from kibitz_contracts.jobs import Autocomplete, Command, Deleted, Edited, Question
+from kibitz_runtime.attributions import Attributions
+from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.manifests import offer_manifest
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import Queue, Worker
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.service import Lifecycle
+from kibitz_runtime.tasks import in_background
+from kibitz_runtime.turns import CONTROL, Turns
+
+CONTROL_SLOTS = 50
+
+
+async def run(config: Config, environment: Environment, lifecycle: Lifecycle) -> None:
+    limits, hub = config.limits, Hub()
+    async with (
+        Broker.at(environment.broker_url) as broker,
+        httpx.AsyncClient(timeout=DOWNLOAD_SECONDS, follow_redirects=True) as http,
+        FileReader() as reader,
+    ):
+        servers, outbox, blobs = Servers(broker), Outbox(broker), Blobs(broker, limits)
+        turns, log, renderer = Turns(broker, limits), TurnLog(broker, limits), Renderer(broker, blobs, limits)
+        providers = Providers(config, broker, model=environment.model, extra=hub.providers)
+        conversation = Conversation(log, Attachments(http, reader, blobs, broker, limits), limits)
+        posts = Posts(outbox, blobs, limits)
+        confirmations = Confirmations(broker, posts)
+        loop_limits = LoopLimits(limits.tool_rounds, limits.tool_seconds, limits.tool_characters)
+        hosts = Hosts(hub, providers, conversation, log, posts, confirmations, renderer, blobs, loop_limits)
+
+        steps = Steps(
+            fetch_history=FetchHistory(conversation, hub, hosts),
+            chat=Chat(providers, hub, hosts, renderer, outbox),
+            render=Render(renderer, providers),
+            send=Send(outbox, log),
+        )
+        edge, interruptions = Edge(servers, outbox, config), Interruptions(turns, outbox, log)
+        dispatch = Dispatch(hub, hosts, edge, steps.render, steps.send)
+
+        ChatCommands(steps, turns, interruptions, log).setup(hub)
+        ConfigCommands(servers, config.defaults, providers).setup(hub)
+        AccessCommands(servers).setup(hub)
+        ModerationCommands(servers, turns, interruptions, Attributions(broker)).setup(hub)
+        ProviderCommands(providers, servers).setup(hub)
+        ToolCommands(servers, confirmations).setup(hub)
+        ReadingCommands(blobs).setup(hub)
+        await load_extensions(hub, config.extensions)
+
+        turn_worker = Worker(turns.queue, slots=config.workers.turns, timeout=2 * TURN_SECONDS)
+        turn_worker.on(Question, edge.around(partial(run_turn, steps=steps)), edge.last_words)
+        turn_worker.on(Command, edge.around(dispatch.run), edge.last_words)
+        control_worker = Worker(Queue(broker, CONTROL), slots=CONTROL_SLOTS, timeout=2 * TURN_SECONDS)
+        control_worker.on(Command, edge.around(dispatch.run), edge.last_words)
+        control_worker.on(Autocomplete, dispatch.suggest)
+        control_worker.on(Edited, interruptions.on_edited)
+        control_worker.on(Deleted, interruptions.on_deleted)
+
+        async with providers, in_background(servers.follow(), offer_manifest(broker, dispatch.manifest())):
+            lifecycle.ready_when(redis=broker.is_up)
+            await asyncio.gather(
+                turn_worker.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds),
+                control_worker.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds),
+            )

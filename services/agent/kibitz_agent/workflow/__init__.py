@@ -1,0 +1,1 @@
+"""A turn, from a question to its answer."""

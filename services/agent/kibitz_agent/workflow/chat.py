@@ -1,0 +1,86 @@
+"""The second step: the model answers, with tools if it wants them, while the member watches."""
+
+from dataclasses import dataclass
+
+from kibitz import AssistantMessage, Hub, Model, ToolResult
+from kibitz.loop import Outcome, ToolLoop
+from kibitz_agent.history.conversation import attachments_of
+from kibitz_agent.history.records import Exchange, ReadFile
+from kibitz_agent.hub.host import Hosts
+from kibitz_agent.providers import Providers, Role
+from kibitz_agent.providers.routing import route
+from kibitz_agent.rendering import Renderer
+from kibitz_agent.workflow.fetch_history import History
+from kibitz_agent.workflow.live import LiveReply
+from kibitz_agent.workflow.turn import Turn
+from kibitz_contracts.jobs import Question
+from kibitz_runtime.outbox import Outbox
+
+LOGGED_RESULT_LENGTH = 4000
+"""So that a few long results cannot push the conversation out of the next prompt."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    footnotes: list[str]
+    exchange: Exchange
+
+
+class Chat:
+    def __init__(
+        self, providers: Providers, hub: Hub, hosts: Hosts, renderer: Renderer, outbox: Outbox
+    ) -> None:
+        self._providers = providers
+        self._hub = hub
+        self._hosts = hosts
+        self._renderer = renderer
+        self._outbox = outbox
+
+    async def __call__(self, turn: Turn[Question], history: History) -> Answer:
+        model = Model(self._providers.pool(_role(turn), turn.caller))
+        tools = [
+            tool
+            for name, tool in self._hub.tools.items()
+            if tool.is_open_to(turn.request.member.level) and turn.server.tools.get(name, True)
+        ]
+        live = LiveReply(turn, self._renderer, self._outbox)
+        async with live.showing():
+            outcome = await ToolLoop(model, tools, self._hosts.of(turn)).run(history.prompt, live)
+        footnotes = [note for file in history.files if (note := _about(file))]
+        if outcome.completion.note and turn.settings.system_notes:
+            footnotes.append(outcome.completion.note)
+        return Answer("\n\n".join(live.said), footnotes, _exchange(turn, history, outcome))
+
+
+def _role(turn: Turn[Question]) -> Role:
+    return turn.role or (route(turn.request.message.text) if turn.settings.auto_route else "fast")
+
+
+def _about(file: ReadFile) -> str | None:
+    name = f"`{file.name[:80].replace('`', '')}`"
+    if file.problem:
+        return f"I skipped {name}: {file.problem}."
+    return f"I read only the beginning of {name}: it is too long." if file.cut else None
+
+
+def _exchange(turn: Turn[Question], history: History, outcome: Outcome) -> Exchange:
+    own = {attachment.id for attachment in attachments_of([turn.request.message])}
+    return Exchange(
+        question=turn.request.message,
+        files=tuple(file for file in history.files if file.attachment_id in own),
+        work=tuple(map(_for_the_log, outcome.work)),
+        answer=outcome.completion.message.text,
+        private_to=turn.private_to,
+        window_start=history.window_start,
+    )
+
+
+def _for_the_log(message: AssistantMessage | ToolResult) -> AssistantMessage | ToolResult:
+    if isinstance(message, AssistantMessage):
+        return message.model_copy(update={"native": {}})
+    if len(message.text) <= LOGGED_RESULT_LENGTH:
+        return message
+    return message.model_copy(
+        update={"text": f"{message.text[:LOGGED_RESULT_LENGTH]}\n[The rest was not kept.]"}
+    )

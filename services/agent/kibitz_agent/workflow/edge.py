@@ -1,0 +1,76 @@
+"""The edge of a job: a request becomes a turn, and any failure becomes one plain notice."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import structlog
+
+from kibitz import Notice
+from kibitz_agent.workflow.turn import Turn
+from kibitz_contracts.jobs import Request
+from kibitz_contracts.replies import Reply
+from kibitz_contracts.snowflakes import time_of
+from kibitz_runtime.config import Config
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import Job
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.turns import Reason, count_unanswered
+from kibitz_runtime.writes import Writes
+
+log = structlog.get_logger()
+
+TURN_SECONDS = 600
+BROKEN = "Something went wrong on my side, and I could not answer. Please try again."
+TOO_SLOW = "That took too long, and I gave up. Try asking for less at once."
+TOO_OLD = "Sorry, I could not get to this in time. Please ask again if you still need it."
+
+R = TypeVar("R", bound=Request)
+
+
+class Edge:
+    def __init__(self, servers: Servers, outbox: Outbox, config: Config) -> None:
+        self._servers = servers
+        self._outbox = outbox
+        self._config = config
+
+    def around(self, work: Callable[[Turn[R]], Awaitable[None]]) -> Callable[[R, Job], Awaitable[None]]:
+        async def handle(request: R, job: Job) -> None:
+            if time.time() - time_of(request.id) > self._config.limits.question_minutes * 60:
+                await self._give_up(request, job, TOO_OLD, Reason.TOO_OLD)
+            elif notice := await self._attempt(work, await self.begin(request, job)):
+                await self._give_up(request, job, with_trace(notice, request), Reason.FAILED)
+
+        return handle
+
+    async def begin(self, request: R, job: Job) -> Turn[R]:
+        server = await self._servers.get(request.place.guild_id)
+        settings = server.settings_at(request.place, self._config.defaults)
+        return Turn(request, job, server, settings)
+
+    def last_words(self, request: Request) -> tuple[Request, Writes]:
+        """For a job that killed or lost its worker each time. Its dead letter keeps no bystander's text."""
+        count_unanswered(request.id, Reason.FAILED)
+        letter = request.model_copy(update={"recent": (), "quoted": (), "starter": None})
+        return letter, self._outbox.publishing(Reply.saying(with_trace(BROKEN, request), request))
+
+    async def _attempt(self, work: Callable[[Turn[R]], Awaitable[None]], turn: Turn[R]) -> str | None:
+        """Returns what to tell the member if it fails."""
+        try:
+            async with asyncio.timeout(TURN_SECONDS) as deadline:
+                await work(turn)
+        except Notice as notice:
+            return str(notice)[:1800]
+        except (Exception, SystemExit):
+            log.exception("The turn failed")
+            return TOO_SLOW if deadline.expired() else BROKEN
+        return None
+
+    async def _give_up(self, request: Request, job: Job, notice: str, reason: Reason) -> None:
+        if await job.finish(self._outbox.publishing(Reply.saying(notice, request))):
+            count_unanswered(request.id, reason)
+
+
+def with_trace(notice: str, request: Request) -> str:
+    return f"{notice}\n-# Trace `{request.id}`"

@@ -1,0 +1,77 @@
+"""The first step: all that the model is to read."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.resources import files
+from zoneinfo import ZoneInfo
+
+import structlog
+
+from kibitz import Hub, Prompt
+from kibitz_agent.history.conversation import Conversation
+from kibitz_agent.history.records import ReadFile
+from kibitz_agent.hub.host import Hosts
+from kibitz_agent.workflow.turn import Turn
+from kibitz_contracts.jobs import Question, Request
+from kibitz_contracts.settings import Settings
+
+log = structlog.get_logger()
+
+PERSONA = (files(__package__) / "persona.md").read_text("utf-8").strip()
+FRAGMENT_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class History:
+    prompt: Prompt
+    files: tuple[ReadFile, ...]
+    window_start: int
+
+
+class FetchHistory:
+    def __init__(self, conversation: Conversation, hub: Hub, hosts: Hosts) -> None:
+        self._conversation = conversation
+        self._hub = hub
+        self._hosts = hosts
+
+    async def __call__(self, turn: Turn[Question]) -> History:
+        question, settings = turn.request, turn.settings
+        earlier = await self._conversation.earlier(question, settings)
+        asked = await self._conversation.asked(question, earlier, settings)
+        fixed = [fragment for fragment in self._hub.prompts.values() if isinstance(fragment, str)]
+        prompt = Prompt(
+            static="\n\n".join([settings.persona or PERSONA, *fixed]),
+            stable=whereabouts(question),
+            changing="\n".join([*await self._fresh_fragments(turn), *circumstances(question, settings)]),
+            messages=(*earlier.messages, asked.message),
+        )
+        return History(prompt, asked.files, earlier.window_start)
+
+    async def _fresh_fragments(self, turn: Turn[Question]) -> list[str]:
+        texts = []
+        for name, fragment in self._hub.prompts.items():
+            if isinstance(fragment, str):
+                continue
+            try:
+                async with asyncio.timeout(FRAGMENT_SECONDS):
+                    texts.append(await fragment(self._hosts.of(turn).context(name)))
+            except Exception as error:  # noqa: BLE001 - an extension's fault must not cost the answer
+                log.warning("A prompt fragment failed", fragment=name, error=type(error).__name__)
+        return [text for text in texts if text]
+
+
+def whereabouts(request: Request) -> str:
+    place = request.place
+    where = (
+        f'#{place.channel_name} of the server "{place.guild_name}"' if place.guild_id else "a direct message"
+    )
+    return f"Your name is {request.bot_name}. You are in {where}."
+
+
+def circumstances(request: Request, settings: Settings) -> list[str]:
+    now = datetime.now(ZoneInfo(settings.timezone))
+    return [
+        *([f"It is {now:%A, %Y-%m-%d, %H:%M} ({settings.timezone})."] if settings.time_in_prompt else []),
+        *([f"You are answering {request.member.name}."] if settings.name_in_prompt else []),
+    ]

@@ -1,0 +1,39 @@
+"""A request in the hands of one worker."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from kibitz_agent.providers import Caller, Role
+from kibitz_contracts.jobs import Request
+from kibitz_contracts.servers import Server
+from kibitz_contracts.settings import Settings
+from kibitz_runtime.queue import Job
+
+R = TypeVar("R", bound=Request, covariant=True)
+
+_PRIVATE = "private"
+
+
+@dataclass(frozen=True)
+class Turn(Generic[R]):
+    request: R
+    job: Job
+    server: Server
+    settings: Settings
+    role: Role | None = None
+    """The tier that the member asked for, if any."""
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(
+            self.request.place.guild_id, self.request.member.id, self.job.id, self.settings.provider
+        )
+
+    @property
+    def private_to(self) -> int | None:
+        """The only member whose prompts may hold this turn, if there is such a limit."""
+        return self.request.member.id if _PRIVATE in self.job.journal else None
+
+    async def make_private(self) -> None:
+        if _PRIVATE not in self.job.journal:
+            await self.job.record(_PRIVATE, "")
