@@ -12,6 +12,7 @@ from kibitz_sandbox.drafts import ALL_MENTIONS, Draft, Reference
 from kibitz_sandbox.interactions import Interaction
 from kibitz_sandbox.messages import File, Message
 from kibitz_sandbox.model import Channel, Guild, Json, User, World
+from kibitz_sandbox.people import page
 from kibitz_sandbox.people.api import PeopleApi
 from kibitz_sandbox.settings import Settings
 from kibitz_sandbox.wire import cdn
@@ -45,7 +46,9 @@ class Sandbox:
         app.on_response_prepare.append(guard.add_browser_rules)
         app.on_shutdown.append(self._hang_up)
         app.add_routes([web.get("/healthz", _healthy), web.get("/gateway{slash:/?}", self.gateway.serve)])
-        app.add_routes([*self._rest.routes(), *cdn.routes(self.world), *self._people.routes()])
+        app.add_routes(
+            [*self._rest.routes(), *cdn.routes(self.world), *self._people.routes(), *page.routes()]
+        )
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.settings.port, backlog=1024).start()

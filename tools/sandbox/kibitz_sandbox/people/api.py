@@ -106,11 +106,12 @@ class PeopleApi:
         return web.Response(body=to_json(result), content_type="application/json")
 
     def _viewer(self, who: str) -> Viewer:
-        """Find a person by id, by name, or as the first member, mod, admin or owner."""
+        """Find a person by id, by name, or as the first mod, admin or owner. Anyone is a "member"."""
         for guild in list(self._world.guilds.values())[:1]:
-            for viewer in (Viewer(guild, user) for user in guild.members if not user.bot):
+            people = sorted((user for user in guild.members if not user.bot), key=lambda u: u is guild.owner)
+            for viewer in (Viewer(guild, user) for user in people):
                 person = viewer.person(viewer.user)
-                if who.lower() in (person.id, person.name.lower(), person.standing):
+                if who.lower() in (person.id, person.name.lower(), person.standing, "member"):
                     return viewer
         raise DiscordError(Refusal.UNKNOWN_MEMBER, "person", f"Nobody in the sandbox is called {who}.")
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from kibitz_sandbox import commands
 from kibitz_sandbox.messages import Attachment, Message, MessageType
 from kibitz_sandbox.model import Channel, Guild, User
-from kibitz_sandbox.people import views
+from kibitz_sandbox.people import markdown, views
 from kibitz_sandbox.permissions import Permission
 from kibitz_sandbox.snowflakes import made_at
 from kibitz_sandbox.wire.cdn import PICTURES, signed_path
@@ -63,7 +63,8 @@ class Viewer:
             author=self.person(shown.author),
             time=made_at(shown.id),
             content=body.content,
-            reply_to=_quote(message.reference) if message.reference and not is_starter else None,
+            html=markdown.render(body.content, self.guild),
+            reply_to=self._quote(message.reference) if message.reference and not is_starter else None,
             command=_invocation(message),
             thread_id=str(message.thread.id) if message.thread else None,
             files=[self._file(attachment) for attachment in body.attachments if not shown.deleted],
@@ -109,10 +110,9 @@ class Viewer:
             description=file.description,
         )
 
-
-def _quote(message: Message) -> views.Quote:
-    text = "The original message was deleted." if message.deleted else message.content[:QUOTE_LENGTH]
-    return views.Quote(id=str(message.id), author=message.author.name, text=text)
+    def _quote(self, message: Message) -> views.Quote:
+        text = "This message was deleted." if message.deleted else markdown.plain(message.content, self.guild)
+        return views.Quote(id=str(message.id), author=message.author.name, text=text[:QUOTE_LENGTH])
 
 
 def _invocation(message: Message) -> views.Quote | None:

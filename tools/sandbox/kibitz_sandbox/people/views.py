@@ -75,6 +75,7 @@ class MessageView(BaseModel):
     author: PersonView
     time: str
     content: str
+    html: str
     reply_to: Quote | None
     command: Quote | None
     thread_id: str | None

@@ -1,0 +1,55 @@
+// A message's context menu.
+
+import { call } from "./api.js";
+import { edit, replyTo } from "./composer.js";
+import { button, byId } from "./dom.js";
+import { withNames } from "./mentions.js";
+import { attempt } from "./notice.js";
+import { commandsHere, goTo, session } from "./session.js";
+
+const menu = byId("menu");
+
+export function openMenu(message, x, y) {
+  const item = ([label, action]) => {
+    const onclick = () => {
+      menu.hidePopover();
+      attempt(action);
+    };
+    return button({ role: "menuitem", onclick }, label);
+  };
+  menu.replaceChildren(...actionsFor(message).map(item));
+  menu.showPopover();
+  menu.style.left = `${Math.min(x, innerWidth - menu.offsetWidth - 8)}px`;
+  menu.style.top = `${Math.min(y, innerHeight - menu.offsetHeight - 8)}px`;
+  menu.firstElementChild.focus();
+}
+
+function actionsFor(message) {
+  const { me } = session.state;
+  const path = `/messages/${message.id}`;
+  const mine = message.author.id === me.id;
+  const moderates = me.standing !== "member" && session.channel.kind !== "dm";
+  const copy = ["Copy text", () => navigator.clipboard.writeText(withNames(message.content))];
+  if (message.ephemeral) return [copy];
+  return [
+    ["Reply", () => replyTo(message)],
+    mine && ["Edit", () => edit(message)],
+    session.channel.kind === "text" && !message.thread_id && ["Start a thread", () => startThread(message)],
+    copy,
+    ...commandsHere({ menu: true }).map(({ path: name }) => [name, () => call("POST", `${path}/commands`, { name })]),
+    (mine || moderates) && ["Delete", () => call("DELETE", path)],
+  ].filter(Boolean);
+}
+
+async function startThread(message) {
+  const name = [...withNames(message.content).split("\n")[0]].slice(0, 40).join("") || "Thread";
+  goTo((await call("POST", `/messages/${message.id}/thread`, { name })).id);
+}
+
+// Outside the browser's own light dismissal, which would close the menu as the right button comes up.
+document.addEventListener("pointerdown", (event) => menu.contains(event.target) || menu.hidePopover());
+menu.onkeydown = (event) => {
+  if (event.key === "Escape") menu.hidePopover();
+  if (event.key === "ArrowDown") (event.target.nextElementSibling ?? menu.firstElementChild).focus();
+  if (event.key === "ArrowUp") (event.target.previousElementSibling ?? menu.lastElementChild).focus();
+};

@@ -1,0 +1,22 @@
+// What the page knows now: the sandbox's latest state, and the open channel.
+
+export const session = {
+  person: sessionStorage.getItem("person") ?? "member",
+  state: null,
+  channel: null,
+  unread: new Set(),
+};
+
+export const commandsHere = ({ menu }) =>
+  session.state.commands.filter((each) => each.menu === menu && each.channel_ids.includes(session.channel.id));
+
+export const channelById = (id) => session.state.channels.find((channel) => channel.id === id);
+
+export function channelTitle({ kind, name }) {
+  return { text: `#${name}`, dm: `@${name}` }[kind] ?? name;
+}
+
+// The address holds the open channel, so that reloading and the back button work.
+export function goTo(channelId) {
+  location.hash = channelId;
+}

@@ -1,0 +1,29 @@
+// The top of a channel: how to begin, or a forum's posts.
+
+import { write } from "./composer.js";
+import { button, byId, el } from "./dom.js";
+import { channelTitle, goTo, session } from "./session.js";
+
+const EXAMPLES = ["What is the capital of France?", "Write a haiku about chess.", "How do I reverse a list in Python?"];
+
+export function drawWelcome() {
+  const { channel, state } = session;
+  const [advice, offers] = channel.kind === "forum" ? posts(channel, state) : examples(channel, state.bot);
+  byId("welcome").replaceChildren(el("h2", {}, channelTitle(channel)), el("p", {}, advice), el("div", {}, offers));
+}
+
+function posts(forum, { channels }) {
+  const threads = channels.filter((each) => each.parent_id === forum.id);
+  const links = threads.map(({ id, name }) => button({ onclick: () => goTo(id) }, `${name} ›`));
+  return ["This is a forum. Start a post below, and it becomes a thread of its own.", links];
+}
+
+function examples(channel, bot) {
+  const isDm = channel.kind === "dm";
+  const how = isDm ? `Here ${bot.name} needs no mention.` : `Mention @${bot.name}, or reply to it, to ask something.`;
+  const ask = (question) => write(isDm ? question : `@${bot.name} ${question}`);
+  return [
+    `${how} Type / for commands, and right-click a message for more.`,
+    EXAMPLES.map((question) => button({ onclick: () => ask(question) }, question)),
+  ];
+}
