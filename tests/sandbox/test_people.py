@@ -37,6 +37,15 @@ async def test_the_client_follows_an_answer_as_it_streams(discord, bot):
         assert await client.download(final.files[0]) == b"a"
 
 
+async def test_a_member_deletes_only_their_own_messages(discord, channel, ann):
+    discord.say(discord.bot, channel, "theirs")
+    async with SandboxClient(discord.url, "Ann") as client:
+        await client.delete(await client.say("general", "mine"))
+        (left,) = await client.history(str(channel.id))
+        with pytest.raises(SandboxError, match="Missing Permissions"):
+            await client.delete(left)
+
+
 async def test_a_person_does_not_see_anothers_dm(discord, guild, ann):
     bob = guild.add_member("Bob")
     async with SandboxClient(discord.url, "Ann") as client, client.follow() as changes:

@@ -66,6 +66,13 @@ class SandboxClient:
             finally:
                 await changes.aclose()
 
+    async def history(self, channel_id: str) -> list[MessageView]:
+        listing = await self._fetch("GET", f"{self._root}/channels/{channel_id}/messages")
+        return TypeAdapter(list[MessageView]).validate_json(listing)
+
+    async def delete(self, message: MessageView) -> None:
+        await self._fetch("DELETE", f"{self._root}/messages/{message.id}")
+
     async def download(self, file: FileView) -> bytes:
         return await self._fetch("GET", file.url)
 
