@@ -9,6 +9,12 @@ from kibitz_render.results import Page, Refused
 from kibitz_render.themes import THEMES
 
 
+def warm_up() -> None:
+    from kibitz_render.tables import pages
+
+    pages.warm_up()
+
+
 def draw(request: Draw, engine: EngineName | None, most_pixels: int) -> list[Page]:
     if isinstance(request.source, Table):
         from kibitz_render.tables.pages import draw_table

@@ -31,11 +31,7 @@ def scan() -> dict[str, Path]:
     """Font files under names such as `NotoSans` and `NotoSans-Bold`."""
     paths = (path for folder in reversed(folders()) for path in sorted(folder.rglob("*.[ot]t[fc]")))
     found = {name[1]: path for path in paths if (name := _NAME.fullmatch(path.name))}
-    if (
-        CJK not in found and f"{CJK}sc" in found
-    ):  # conda-forge has a file for each region, all of one coverage
-        found[CJK] = found[f"{CJK}sc"]
-    return found
+    return {family: found[other] for family, other in _STAND_INS.items() if other in found} | found
 
 
 installed = cache(scan)

@@ -46,7 +46,9 @@ def _fallbacks() -> Iterator[str]:
 @cache
 def _coverage(family: str) -> frozenset[int]:
     with installed()[family].open("rb") as file:
-        return frozenset(TTFont(file, fontNumber=0, lazy=True).getBestCmap() or ())
+        tables = TTFont(file, fontNumber=0, lazy=True)
+        tables.setGlyphOrder([])  # or the names of all its glyphs are read, at twice the time and memory
+        return frozenset(tables.getBestCmap() or ())
 
 
 @cache

@@ -10,7 +10,7 @@ from importlib.metadata import version
 import structlog
 from prometheus_client import Counter, Histogram
 
-from kibitz_contracts.render import Draw, Drawing, Picture, Table
+from kibitz_contracts.render import CALL_SECONDS, Draw, Drawing, Picture, Table
 from kibitz_render import drawing, needs
 from kibitz_render.pool import Pool
 from kibitz_render.results import Page, Refused
@@ -30,7 +30,6 @@ SECONDS = Histogram(
 RENDERS = Counter("kibitz_renders_total", "Requests for a drawing, by how they ended.", ["figure", "outcome"])
 
 _CACHE_HOURS = 1
-_SAMPLE = Table(header=("Warm",), alignments=(None,), rows=(("*up* é",),))
 
 
 class Studio:
@@ -50,7 +49,7 @@ class Studio:
     async def warm_up(self) -> None:
         """Only for tables. An engine for diagrams takes much memory, so it starts with the first of them."""
         with suppress(Refused):
-            await self._pages(Draw(figure="table", source=_SAMPLE, theme="dark"))
+            await self._tables.run(drawing.warm_up, seconds=CALL_SECONDS)
 
     async def close(self) -> None:
         await asyncio.gather(self._tables.close(), self._diagrams.close())

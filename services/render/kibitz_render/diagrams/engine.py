@@ -8,7 +8,8 @@ from kibitz_render.raster import FAMILY
 from kibitz_render.results import Page, Refused, alt_text
 from kibitz_render.themes import THEMES, css
 
-_PREAMBLE = re.compile(r"\A(?:\s*+(?!%%|---)[^\n]*[:.!][ \t\r]*\n)+(?=\s*(?:[a-z]|C4|%%|---))")
+_PREAMBLE = re.compile(r"\A(?:\s*+(?![a-z%-]|C4)[^\n]*[:.!：。][ \t]*\n)+(?=\s*(?:[a-z]|C4|%%|---))")
+"""Sentences before the diagram. Its own first line may end in a colon too: `gitGraph LR:`."""
 _OWN_COLOURS = re.compile(r"\bfill\s*:|\b(?:rect|box)\s+rgb|\btheme(?:Variables)?['\"]?\s*:(?!\s*['\"]?dark)")
 _NO_TYPE = re.compile(r"no (Mermaid )?diagram (type )?detected", re.IGNORECASE)
 _TYPES = (
@@ -84,7 +85,7 @@ def mermaid_config(theme: Theme) -> dict[str, Any]:
         "look": "classic",
         "fontFamily": FAMILY,
         "flowchart": {"minNodeWidth": 0, "wrappingWidth": 200, "nodeSpacing": 36, "rankSpacing": 40},
-        "sequence": {"mirrorActors": False, "width": 120, "height": 48},
+        "sequence": {"mirrorActors": False, "width": 120},
         "gantt": {
             "useWidth": 900,
             "fontSize": 14,

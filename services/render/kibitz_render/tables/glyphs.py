@@ -1,6 +1,8 @@
 """Turns a run of text in one font into bitmaps. Drawing each letter only once is what makes tables fast."""
 
 from functools import lru_cache
+from itertools import product
+from string import ascii_letters, ascii_lowercase, digits
 from typing import NamedTuple
 
 import regex
@@ -45,6 +47,12 @@ def set_text(text: str, font: FreeTypeFont, rtl: bool) -> tuple[Stamps, float]:
         # Only alphabets are kerned, and pairs of ideographs would crowd them out of the cache.
         pen += _advance(char, following if following < "\u2100" else " ", font)
     return stamps, pen
+
+
+def warm_up(font: FreeTypeFont) -> None:
+    """Learn the commonest letters and their kerning, which the first tables would otherwise pay for."""
+    for firsts, seconds in ((ascii_letters, ascii_lowercase + " "), (digits + ",.", digits + ",. ")):
+        set_text("".join(map("".join, product(firsts, seconds))), font, rtl=False)
 
 
 @lru_cache(maxsize=1024)

@@ -3,11 +3,13 @@
 from itertools import groupby
 
 from kibitz_contracts.render import Table
-from kibitz_render.font_files import EMOJI
+from kibitz_render import fonts
+from kibitz_render.font_files import EMOJI, SANS
 from kibitz_render.results import Page, Refused, alt_text
+from kibitz_render.tables import glyphs
 from kibitz_render.tables.canvas import Canvas
 from kibitz_render.tables.grid import LINE_HEIGHT, MARGIN, PADDING_X, PADDING_Y, Grid, Row, lay_out
-from kibitz_render.tables.lines import Line, width_of
+from kibitz_render.tables.lines import TEXT_SIZE, Line, width_of
 from kibitz_render.tables.spans import has_spoiler
 from kibitz_render.themes import Colour, Colours
 
@@ -15,6 +17,11 @@ _BASELINE = 30
 _HEADER_EXTRA = 4
 _ACCENT = 3
 _SHARE_OF_SLACK = {"left": 0, "center": 0.5, "right": 1}
+
+
+def warm_up() -> None:
+    for bold in (False, True):
+        glyphs.warm_up(fonts.font(SANS, TEXT_SIZE, bold, False, ""))
 
 
 def draw_table(table: Table, colours: Colours, most_pixels: int) -> list[Page]:
