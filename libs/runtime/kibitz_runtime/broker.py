@@ -9,6 +9,7 @@ from typing import Any, Self
 import structlog
 from redis import exceptions
 from redis.asyncio import Redis
+from redis.asyncio.client import PubSub
 
 from kibitz_runtime.errors import StartupError
 
@@ -30,9 +31,7 @@ class Broker(Redis):
     @classmethod
     def at(cls, url: str) -> Self:
         try:
-            broker: Self = cls.from_url(
-                url, socket_connect_timeout=2, socket_timeout=2 * LONGEST_BLOCK_SECONDS, socket_keepalive=True
-            )
+            broker: Self = cls.from_url(url, socket_connect_timeout=2, socket_keepalive=True)
         except ValueError:
             raise StartupError("REDIS_URL should look like redis://:password@host:6379/0.") from None
         return broker
@@ -40,7 +39,9 @@ class Broker(Redis):
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         while True:
             try:
-                answer = await super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
+                # Not redis-py's socket_timeout: before Python 3.12, that can swallow a cancellation.
+                async with asyncio.timeout(2 * LONGEST_BLOCK_SECONDS):
+                    answer = await super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
             except exceptions.AuthenticationError:
                 raise StartupError("Redis refused the password. Put the right one in REDIS_URL.") from None
             except AWAY as error:
@@ -91,11 +92,20 @@ class Broker(Redis):
                 async with self.pubsub() as subscription:
                     await subscription.subscribe(*channels)
                     while True:
-                        event = await subscription.get_message(timeout=LONGEST_BLOCK_SECONDS)
-                        if event is None:
-                            await subscription.ping()
-                        elif event["type"] == "message":
+                        event = await _next_event(subscription)
+                        if event["type"] == "message":
                             on_message(event["data"])
                         elif event["type"] == "subscribe" and event["data"] == len(channels):
                             await on_subscribed()
             await asyncio.sleep(RECONNECT_SECONDS)
+
+
+async def _next_event(subscription: PubSub) -> dict[str, Any]:
+    """After a silence, a ping's answer shows that the connection still lives."""
+    event: dict[str, Any] | None = await subscription.get_message(timeout=LONGEST_BLOCK_SECONDS)
+    if event is None:
+        await subscription.ping()
+        event = await subscription.get_message(timeout=LONGEST_BLOCK_SECONDS)
+    if event is None:
+        raise TimeoutError
+    return event

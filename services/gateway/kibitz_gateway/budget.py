@@ -70,7 +70,8 @@ class RequestBudget:
             ticket = min(self._line, key=lambda waiting: waiting.urgency)
             if seconds := await self._try(ticket):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._joined.wait(), min(seconds, _RECHECK_SECONDS))
+                    async with asyncio.timeout(min(seconds, _RECHECK_SECONDS)):
+                        await self._joined.wait()
             elif (turn := self._line.pop(ticket, None)) and not turn.done():
                 turn.set_result(None)
 

@@ -36,7 +36,8 @@ class CommandSync:
             patience = None
             while True:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), patience)
+                    async with asyncio.timeout(patience):
+                        await self._changed.wait()
                 self._changed.clear()
                 patience = None if not registers or await self._register() else _RETRY_SECONDS
 
