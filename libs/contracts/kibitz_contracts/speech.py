@@ -1,0 +1,42 @@
+"""What the agent asks of the speech workers about files."""
+
+from typing import Literal
+
+from kibitz_contracts.base import Document
+
+QUEUE = "speech"
+PRESENCE_KEY = "kibitz:speech:workers"
+"""It lasts only while a worker renews it, so that nobody waits for a worker that is gone."""
+CALL_SECONDS = 480
+"""How long the agent waits for an answer, the time in the queue and a model's download included."""
+
+
+class Transcribe(Document):
+    """Answered with a `Transcript`. The worker downloads the file itself, so no audio is put in Redis."""
+
+    kind: Literal["transcribe"] = "transcribe"
+    url: str
+
+
+class Transcript(Document):
+    """Its text is empty if the file holds no speech."""
+
+    kind: Literal["transcript"] = "transcript"
+    text: str = ""
+    problem: str = ""
+    """Why the file was not heard, in words for a member."""
+
+
+class Speak(Document):
+    """Answered with a `Recording`."""
+
+    kind: Literal["speak"] = "speak"
+    markdown: str
+
+
+class Recording(Document):
+    """Opus in Ogg. With neither a blob nor a problem, the text held nothing to say aloud."""
+
+    kind: Literal["recording"] = "recording"
+    blob: str | None = None
+    problem: str = ""

@@ -1,0 +1,1 @@
+"""Voice messages and other audio files, in and out."""

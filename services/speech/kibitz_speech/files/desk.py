@@ -1,0 +1,80 @@
+"""Answers the agent's requests: a file into words, and words into a file."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+import httpx
+
+from kibitz.speech import SpeechError
+from kibitz_contracts.speech import Recording, Speak, Transcribe, Transcript
+from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.config import Config
+from kibitz_speech.audio import seconds
+from kibitz_speech.chains import Ears, Mouths
+from kibitz_speech.files.containers import OggWriter, Unhearable, decode
+from kibitz_speech.files.utterances import utterances
+from kibitz_speech.speakable import speakable
+
+_DOWNLOAD_SECONDS = 30
+
+
+class Desk:
+    def __init__(
+        self, ears: Ears, mouths: Mouths, http: httpx.AsyncClient, blobs: Blobs, config: Config
+    ) -> None:
+        self._ears = ears
+        self._mouths = mouths
+        self._http = http
+        self._blobs = blobs
+        self._most_minutes = config.speech.file_minutes
+        self._most_bytes = config.limits.attachment_bytes
+
+    async def transcribe(self, request: Transcribe) -> Transcript:
+        try:
+            file = await self._download(request.url)
+            return Transcript(text=" ".join([text async for text in self._words_in(file)]))
+        except Unhearable as cause:
+            return Transcript(problem=str(cause))
+        except SpeechError:
+            return Transcript(problem="speech recognition is not working just now")
+
+    async def speak(self, request: Speak) -> Recording:
+        if not (text := await asyncio.to_thread(speakable, request.markdown)):
+            return Recording()
+        try:
+            file = await self._record(text)
+        except SpeechError:
+            return Recording(problem="speech synthesis is not working just now")
+        if file is None:
+            return Recording(problem="it is too long to say")
+        blob = await self._blobs.put(file) if file else None
+        return Recording(blob=blob, problem="there is no room for the file" if file and not blob else "")
+
+    async def _words_in(self, file: bytes) -> AsyncIterator[str]:
+        """One utterance at a time, so that files take turns and a long one needs no more memory."""
+        pieces = utterances(decode(file, self._most_minutes))
+        while utterance := await asyncio.to_thread(next, pieces, b""):
+            async for text in self._ears.hear(utterance):
+                yield text
+
+    async def _record(self, text: str) -> bytes | None:
+        """None if it would last too long."""
+        writer, length = OggWriter(), 0.0
+        async for audio in self._mouths.speak(text):
+            length += seconds(audio)
+            if length > 60 * self._most_minutes:
+                return None
+            await asyncio.to_thread(writer.write, audio)
+        return writer.finish()
+
+    async def _download(self, url: str) -> bytes:
+        file = bytearray()
+        try:
+            async with asyncio.timeout(_DOWNLOAD_SECONDS), self._http.stream("GET", url) as response:
+                async for chunk in response.raise_for_status().aiter_bytes():
+                    file += chunk
+                    if len(file) > self._most_bytes:
+                        raise Unhearable("it is too large")
+        except (httpx.HTTPError, TimeoutError):
+            raise Unhearable("I could not download it") from None
+        return bytes(file)

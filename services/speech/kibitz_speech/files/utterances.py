@@ -1,0 +1,43 @@
+"""Cuts a recording at its pauses into utterances, and drops what is not speech."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from kibitz_speech.activity import LEAST_WINDOWS, SPEECH, WINDOW_BYTES, WINDOW_SECONDS, VoiceActivity
+
+_LONGEST = round(20 / WINDOW_SECONDS)
+_PAUSE = round(1.5 / WINDOW_SECONDS)
+"""After a longer one, Whisper tends to stop early."""
+_MARGIN = round(0.4 / WINDOW_SECONDS)
+"""Kept at both ends, since a word begins before Silero is sure of it."""
+
+
+def utterances(recording: Iterable[bytes]) -> Iterator[bytes]:
+    activity, audio = VoiceActivity(), bytearray()
+    windows: list[float] = []
+    for piece in recording:
+        audio += piece
+        for probability in activity.feed(piece):
+            windows.append(probability)
+            if cut := _cut(windows):
+                yield from _speech_in(audio[: cut * WINDOW_BYTES], windows[:cut])
+                del audio[: cut * WINDOW_BYTES], windows[:cut]
+    yield from _speech_in(audio, windows)
+
+
+def _cut(windows: list[float]) -> int:
+    """After how many of the windows an utterance ends; 0 while it goes on."""
+    if len(windows) >= _PAUSE and max(windows[-_PAUSE:]) < SPEECH:
+        return len(windows) - _MARGIN
+    if len(windows) >= _LONGEST:
+        start = _LONGEST // 3
+        return start + int(np.convolve(windows[start:], np.ones(_MARGIN), "valid").argmin()) + _MARGIN // 2
+    return 0
+
+
+def _speech_in(audio: bytearray, windows: list[float]) -> Iterator[bytes]:
+    spoken = [number for number, probability in enumerate(windows) if probability >= SPEECH]
+    if len(spoken) >= LEAST_WINDOWS:
+        first, last = max(0, spoken[0] - _MARGIN), spoken[-1] + _MARGIN
+        yield bytes(audio[first * WINDOW_BYTES : last * WINDOW_BYTES])

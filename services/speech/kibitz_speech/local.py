@@ -1,0 +1,53 @@
+"""Runs a local model off the event loop, and loads it on first use."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import structlog
+
+from kibitz.speech import SpeechError
+from kibitz_runtime.errors import StartupError
+from kibitz_speech.models import Model
+
+log = structlog.get_logger()
+
+Engine = TypeVar("Engine")
+T = TypeVar("T")
+
+
+class Runner(Generic[Engine]):
+    """One thread. Runners of the same model share its weights, and never wait for each other's work."""
+
+    def __init__(self, model: Model, load: Callable[[Path, int], Engine], threads: int) -> None:
+        self._model = model
+        self._load = load
+        self._threads = threads
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=model.name)
+        self._loading = _lock(model.name)
+
+    async def run(self, work: Callable[[Engine], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: work(self._engine()))
+
+    def _engine(self) -> Engine:
+        with self._loading:
+            if not self._model.folder.is_dir():
+                _prepare(self._model)
+            return self._load(self._model.folder, self._threads)
+
+
+@cache
+def _lock(_name: str) -> threading.Lock:
+    return threading.Lock()
+
+
+def _prepare(model: Model) -> None:
+    log.info("Downloading a model", model=model.name)
+    try:
+        model.prepare()
+    except StartupError as error:
+        raise SpeechError(str(error)) from None

@@ -1,0 +1,52 @@
+"""Builds and runs a speech worker."""
+
+import asyncio
+
+import httpx
+
+from kibitz import Hub
+from kibitz.loading import load_extensions
+from kibitz_contracts.speech import CALL_SECONDS, PRESENCE_KEY, QUEUE, Speak, Transcribe
+from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.errors import StartupError
+from kibitz_runtime.queue import Queue, Worker
+from kibitz_runtime.service import Lifecycle
+from kibitz_runtime.tasks import in_background
+from kibitz_runtime.writes import Writer
+from kibitz_speech import models
+
+_FILE_SLOTS = 4
+_PRESENCE_SECONDS = 3
+
+
+async def run(config: Config, environment: Environment, lifecycle: Lifecycle) -> None:
+    if not models.is_installed():
+        raise StartupError("The speech worker needs the `speech` extra. Install kibitz[speech].")
+    from kibitz_speech.backends import build_ears, build_mouths
+    from kibitz_speech.files.desk import Desk
+
+    hub = Hub()
+    await load_extensions(hub, config.extensions)
+    async with (
+        Broker.at(environment.broker_url) as broker,
+        httpx.AsyncClient(timeout=None) as http,
+    ):
+        ears = build_ears(config.speech, http, hub.ears)
+        mouths = build_mouths(config.speech, http, hub.mouths)
+        desk = Desk(ears, mouths, http, Blobs(broker, config.limits), config)
+        files = Worker(Queue(broker, QUEUE), slots=_FILE_SLOTS, timeout=CALL_SECONDS)
+        files.on(Transcribe, lambda request, _job: desk.transcribe(request))
+        files.on(Speak, lambda request, _job: desk.speak(request))
+
+        async with in_background(_stay_present(broker)):
+            lifecycle.ready_when(redis=broker.is_up)
+            await files.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds)
+
+
+async def _stay_present(broker: Broker) -> None:
+    writer = Writer(broker)
+    while True:
+        await writer.write([("SET", PRESENCE_KEY, "", "EX", _PRESENCE_SECONDS)])
+        await asyncio.sleep(_PRESENCE_SECONDS / 3)

@@ -1,0 +1,66 @@
+"""Turns a model's Markdown into what can be said aloud."""
+
+import regex
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("code")
+_URL = r"<?(?:https?://|www\.)[^\s>]*[^\s>.,;:!?)]>?"
+_FORMULA = r"\$\$.+?\$\$|\\\[.+?\\\]"
+_SPOILER = r"\|\|[^\n]+?\|\|"
+_DISCORD_TAG = r"<(?:@[!&]?|\#|a?:\w+:|t:|/[\w -]+:)\d+(?::\w)?>"
+_EMOJI = r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\uFE0F\u20E3]\u200D?"
+_NOT_MARKDOWN = regex.compile(rf"(?s){_FORMULA}|{_SPOILER}|{_DISCORD_TAG}|(?m:^-\# )")
+_SILENT = regex.compile(rf"{_URL}|{_EMOJI}|[`|]|(?<![\d\s])\*+|\*+(?![\d\s])|~~")
+_TO_BE_READ = regex.compile(rf"(?s){_URL}|{_FORMULA}|{_SPOILER}")
+_LONGEST_SPOKEN_CODE = 30
+_PASSAGE = regex.compile(
+    r".{1,250}$|.{1,250}(?:[.!?](?=\s)|[。！？])|.{1,250}[,;:](?=\s)|.{1,250}(?=\s)|.{1,250}", regex.MULTILINE
+)
+
+
+def speakable(markdown: str) -> str:
+    """The prose alone, a line for each paragraph or item. Empty if there is none."""
+    lines = []
+    in_table = False
+    for token in _MARKDOWN.parse(_NOT_MARKDOWN.sub("", markdown)):
+        if token.type in ("table_open", "table_close"):
+            in_table = token.type == "table_open"
+        elif token.type == "inline" and not in_table:
+            lines += "".join(map(_words, token.children or ())).split("\n")
+    return "\n".join(filter(None, map(_tidy, lines)))
+
+
+def passages(text: str) -> list[str]:
+    """Each line, cut at its best breaks into lengths that every mouth takes and that cost little memory."""
+    return [passage for found in _PASSAGE.findall(text) if (passage := found.strip())]
+
+
+def must_be_read(markdown: str) -> bool:
+    """Whether it holds something that `speakable` leaves out and a listener would miss."""
+    blocks = _MARKDOWN.parse(markdown)
+    tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
+    return bool(_TO_BE_READ.search(markdown)) or any(
+        token.type in ("fence", "table_open", "link_open", "image")
+        or (token.type == "code_inline" and not _words(token))
+        for token in tokens
+    )
+
+
+def _words(token: Token) -> str:
+    match token.type:
+        case "text":
+            return token.content
+        case "code_inline" if len(token.content) <= _LONGEST_SPOKEN_CODE:
+            return token.content.replace("_", " ")
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "html_inline":
+            return " "
+    return ""
+
+
+def _tidy(line: str) -> str:
+    line = " ".join(_SILENT.sub("", line).split())
+    line = regex.sub(r" ?\( ?\)| (?=[.,;:!?](?: |$))", "", line)
+    return line if regex.search(r"[\p{L}\p{N}]", line) else ""

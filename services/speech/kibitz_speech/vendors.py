@@ -1,0 +1,138 @@
+"""What calling a vendor comes to, for ears and mouths alike: its settings, one request, and its errors."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx
+
+from kibitz.speech import SpeechError
+from kibitz_runtime.config.speech import Backend, EarConfig
+from kibitz_runtime.errors import StartupError
+
+_CODE = re.compile(r"[a-z_]{1,60}")
+_NO_QUOTA = ("quota_exceeded", "insufficient_quota", "insufficient_credits")
+_LONG_REST_SECONDS = 300
+
+
+def required(config: Backend, key: str) -> str:
+    if not (value := getattr(config, key)):
+        raise _mistake(config, f"needs `{key}`")
+    return str(value)
+
+
+def api_key(config: Backend, variable: str) -> str:
+    """The vendor's variable is never sent to another server than the vendor's. Such a server may need none."""
+    given = config.api_key.get_secret_value() if config.api_key else ""
+    key = (given if given or config.base_url else os.environ.get(variable, "")).strip()
+    if not key and not config.base_url:
+        raise _mistake(config, f"needs `api_key`, or {variable} in the environment")
+    if not (key.isascii() and key.isprintable()):
+        raise _mistake(config, "has a key with a character that no key holds; copy it again")
+    return key
+
+
+def _mistake(config: Backend, what: str) -> StartupError:
+    chain = "ears" if isinstance(config, EarConfig) else "mouths"
+    return StartupError(f"speech.{chain}: `{config.kind}` {what}.")
+
+
+class Vendor:
+    def __init__(self, http: httpx.AsyncClient, url: str, headers: Mapping[str, str], seconds: float) -> None:
+        self._http = http
+        self._url = url.rstrip("/")
+        self._headers = {"User-Agent": "Kibitz", **headers}
+        self._seconds = seconds
+
+    @classmethod
+    def openai(cls, config: Backend, http: httpx.AsyncClient) -> "Vendor":
+        key = api_key(config, "OPENAI_API_KEY")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        return cls(http, config.base_url or "https://api.openai.com/v1", headers, config.seconds)
+
+    @classmethod
+    def azure(cls, config: Backend, http: httpx.AsyncClient, service: str) -> "Vendor":
+        url = config.base_url or f"https://{required(config, 'region')}.{service}.speech.microsoft.com"
+        return cls(
+            http, url, {"Ocp-Apim-Subscription-Key": api_key(config, "AZURE_SPEECH_KEY")}, config.seconds
+        )
+
+    @classmethod
+    def elevenlabs(cls, config: Backend, http: httpx.AsyncClient) -> "Vendor":
+        headers = {"xi-api-key": api_key(config, "ELEVENLABS_API_KEY")}
+        return cls(http, config.base_url or "https://api.elevenlabs.io", headers, config.seconds)
+
+    async def json(self, path: str, **request: Any) -> dict[str, Any]:
+        async with self._post(path, **request) as response:
+            await response.aread()
+        if not (answer := _object_in(response)):
+            raise SpeechError("The answer is not JSON. Check base_url.")
+        return answer
+
+    async def audio(self, path: str, **request: Any) -> AsyncIterator[bytes]:
+        async with self._post(path, **request) as response:
+            if re.search("text/|json|mpeg|mp3", media_type := response.headers.get("Content-Type", "")):
+                raise SpeechError(f"The answer is {media_type}, not raw audio. Check base_url.")
+            async for chunk in response.aiter_bytes():
+                yield chunk
+            if not response.num_bytes_downloaded:
+                raise SpeechError("The answer holds no audio.", rest_seconds=0)
+
+    @asynccontextmanager
+    async def _post(
+        self, path: str, headers: Mapping[str, str] = {}, **request: Any
+    ) -> AsyncIterator[httpx.Response]:
+        try:
+            async with self._http.stream(
+                "POST",
+                self._url + path,
+                headers={**self._headers, **headers},
+                timeout=self._seconds,
+                **request,
+            ) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise _refusal(response)
+                yield response
+        except httpx.HTTPError as error:
+            raise SpeechError(
+                f"The server could not be reached, or broke off ({type(error).__name__})."
+            ) from None
+
+
+def _refusal(response: httpx.Response) -> SpeechError:
+    """Only the vendor's code is kept. Its message may quote the text or the key."""
+    status, code = response.status_code, _code_in(_object_in(response))
+    what = f"HTTP {status} {code}".strip()
+    if code in _NO_QUOTA or status == 402:
+        return SpeechError(f"The quota is used up ({what}).", rest_seconds=_LONG_REST_SECONDS)
+    if status in (401, 403):
+        return SpeechError(f"The key was refused ({what}).", rest_seconds=_LONG_REST_SECONDS)
+    if status == 429:
+        wait = response.headers.get("Retry-After", "")
+        rest = min(int(wait), _LONG_REST_SECONDS) if wait.isdecimal() else 2
+        return SpeechError(f"There were too many requests ({what}).", rest_seconds=rest)
+    if status >= 500:
+        return SpeechError(f"The server failed ({what}).")
+    return SpeechError(f"The request was refused ({what}). Check the voice and the model.", rest_seconds=0)
+
+
+def _object_in(response: httpx.Response) -> dict[str, Any]:
+    try:
+        body = response.json()
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def _code_in(body: dict[str, Any]) -> str:
+    match body:
+        case (
+            {"detail": {"status": str(code)}}
+            | {"detail": {"code": str(code)}}
+            | {"error": {"code": str(code)}}
+        ):
+            return code if _CODE.fullmatch(code) else ""
+    return ""
