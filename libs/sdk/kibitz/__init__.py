@@ -15,6 +15,7 @@ from kibitz.prompts import (
     UserMessage,
 )
 from kibitz.providers import Chunk, Completion, Provider, Restart, Usage
+from kibitz.speech import Ear, Mouth, SpeechError
 from kibitz.tools import tool
 
 __all__ = [
@@ -24,16 +25,19 @@ __all__ = [
     "ChatMessage",
     "Chunk",
     "Completion",
+    "Ear",
     "ExtensionContext",
     "Hub",
     "Image",
     "Model",
+    "Mouth",
     "Notice",
     "Prompt",
     "Provider",
     "Restart",
     "RoleId",
     "SentMessage",
+    "SpeechError",
     "ToolCall",
     "ToolResult",
     "ToolSpec",

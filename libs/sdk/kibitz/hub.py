@@ -9,6 +9,7 @@ from kibitz.context import ExtensionContext
 from kibitz.providers import Provider
 from kibitz.registry import Registry
 from kibitz.signatures import Function
+from kibitz.speech import Ear, Mouth
 from kibitz.tools import Tool, ToolOptions
 
 Fragment = str | Callable[[ExtensionContext], Awaitable[str]]
@@ -20,6 +21,8 @@ class Hub:
         self.commands: Registry[Command] = Registry("command")
         self.prompts: Registry[Fragment] = Registry("prompt fragment")
         self.providers: Registry[Provider] = Registry("provider")
+        self.ears: Registry[Ear] = Registry("ear")
+        self.mouths: Registry[Mouth] = Registry("mouth")
 
     def add_tool(self, source: Any, **options: Unpack[ToolOptions]) -> None:
         """Add a function, a LangChain tool or a `Tool`."""
@@ -41,6 +44,14 @@ class Hub:
     def add_provider(self, name: str, provider: Provider) -> None:
         """The operator's chains can then name it, as `name:model`."""
         self.providers.add(name, provider)
+
+    def add_ear(self, name: str, ear: Ear) -> None:
+        """`speech.ears` can then name it."""
+        self.ears.add(name, ear)
+
+    def add_mouth(self, name: str, mouth: Mouth) -> None:
+        """`speech.mouths` can then name it."""
+        self.mouths.add(name, mouth)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

@@ -42,7 +42,9 @@ def load_environment() -> Environment:
         ) from None
 
 
-def load_config(environment: Environment, *, with_keys: bool = True) -> Config:
+def load_config(
+    environment: Environment, *, with_keys: bool = True, with_speech_keys: bool = False
+) -> Config:
     """Without keys, for a service that is not given the vendors', their sections may be left unread."""
     path = environment.config or DEFAULT_FILE
     found = environment.config is not None or path.exists()
@@ -50,6 +52,8 @@ def load_config(environment: Environment, *, with_keys: bool = True) -> Config:
     unset: list[tuple[Place, str]] = []
     data = _expand(data, (), unset)
     for place, variable in unset:
+        if place[0] == "speech" and place[-1] == "api_key" and not with_speech_keys:
+            continue
         if place[0] not in _AGENT_SECTIONS or (with_keys and not environment.model):
             raise StartupError(
                 f"{path}: {_dotted(place)}: ${{{variable}}} is not set. Set it, or add it to .env."

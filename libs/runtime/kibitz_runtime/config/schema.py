@@ -11,6 +11,7 @@ from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.config.providers import Budgets, ProviderConfig, Roles
 from kibitz_runtime.config.render import RenderConfig
 from kibitz_runtime.config.section import Section
+from kibitz_runtime.config.speech import SpeechConfig
 
 
 class Defaults(Settings, Section):
@@ -67,6 +68,7 @@ class Config(BaseSettings, Section):
     limits: Limits = Limits()
     discord: DiscordConfig = DiscordConfig()
     render: RenderConfig = RenderConfig()
+    speech: SpeechConfig = SpeechConfig()
     workers: WorkerConfig = WorkerConfig()
 
     @classmethod

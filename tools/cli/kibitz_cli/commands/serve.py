@@ -13,6 +13,7 @@ class Service(StrEnum):
     GATEWAY = "gateway"
     AGENT = "agent"
     RENDER = "render"
+    SPEECH = "speech"
 
 
 def serve(
@@ -33,7 +34,9 @@ def serve(
     from kibitz_runtime.logs import configure_logs
 
     environment = load_environment()
-    config = load_config(environment, with_keys=name is Service.AGENT)
+    config = load_config(
+        environment, with_keys=name is Service.AGENT, with_speech_keys=name is Service.SPEECH
+    )
     configure_logs(name.value, environment)
     run = import_module(f"kibitz_{name}.service").run
     service.serve(partial(run, config, environment), host=host, port=port)
