@@ -1,0 +1,148 @@
+"""Memories, the scopes that select them, and the jobs that keep them."""
+
+from typing import Literal, Self
+
+from kibitz_contracts.base import Contract, Document
+from kibitz_contracts.chat import Place
+
+NOBODY = 0
+"""As a scope's reader: no member in particular, who may therefore see nothing private."""
+
+
+class Memory(Document):
+    kind: str = "message"
+    """`message`, `summary`, `thought`, `knowledge`, or an extension's `note`."""
+    id: str
+    """Unique within its space. A memory with the same id replaces it."""
+    text: str
+    at: float
+    """When it was said, in Unix time. For a summary, when its first message was."""
+    speaker: str = ""
+    space_id: int
+    """Its server or, in a DM, its channel."""
+    channel_id: int
+    audience_id: int
+    """The channel whose readers can read it: its own or, for a public thread, the one above."""
+    member_ids: tuple[int, ...] = ()
+    """All whose words went into it. It goes when one of them is forgotten."""
+    source_ids: tuple[int, ...] = ()
+    """The messages, or the document, that it came from. It goes when one of them does."""
+    private: bool = False
+    """Only its members' prompts may hold it."""
+    position: int = 0
+    """Neighbours in a conversation or a document are one apart. 0 has none."""
+
+    @classmethod
+    def made_in(cls, place: Place, **fields: object) -> Self:
+        audience_id = place.ancestor_ids[-1] if place.is_public_thread else place.channel_id
+        where = {"space_id": space_of(place), "channel_id": place.channel_id, "audience_id": audience_id}
+        return cls.model_validate(fields | where)
+
+
+class Scope(Contract):
+    """Selects the memories that meet all of its conditions. None sets no condition."""
+
+    space_id: int | None
+    """None is for upkeep alone, such as forgetting a member everywhere."""
+    channel_ids: frozenset[int] | None = None
+    public_ids: frozenset[int] = frozenset()
+    """Widens `channel_ids` by the memories that have one of these as their audience."""
+    reader_id: int | None = None
+    """Leaves out what is private to others."""
+    member_id: int | None = None
+    source_ids: frozenset[int] | None = None
+    ids: frozenset[str] | None = None
+    kinds: frozenset[str] | None = None
+    since: float | None = None
+    before: float | None = None
+
+    @classmethod
+    def of(cls, place: Place, **conditions: object) -> Self:
+        """One channel."""
+        where = {"space_id": space_of(place), "channel_ids": {place.channel_id}}
+        return cls.model_validate(conditions | where)
+
+    def holds(self, memory: Memory) -> bool:
+        return (
+            self.space_id in (None, memory.space_id)
+            and (
+                self.channel_ids is None
+                or memory.channel_id in self.channel_ids
+                or memory.audience_id in self.public_ids
+            )
+            and (self.reader_id is None or not memory.private or self.reader_id in memory.member_ids)
+            and (self.member_id is None or self.member_id in memory.member_ids)
+            and (self.source_ids is None or not self.source_ids.isdisjoint(memory.source_ids))
+            and (self.ids is None or memory.id in self.ids)
+            and (self.kinds is None or memory.kind in self.kinds)
+            and (self.since is None or memory.at >= self.since)
+            and (self.before is None or memory.at < self.before)
+        )
+
+
+def space_of(place: Place) -> int:
+    return place.guild_id or place.channel_id
+
+
+class Remember(Document):
+    """Memories on their way to the handlers, or to the store."""
+
+    kind: Literal["remember"] = "remember"
+    scope: Scope
+    memories: tuple[Memory, ...]
+
+
+class Search(Document):
+    """Answered with `Found`."""
+
+    kind: Literal["search"] = "search"
+    scope: Scope
+    query: str
+    limit: int
+
+
+class Found(Document):
+    kind: Literal["found"] = "found"
+    memories: tuple[Memory, ...] = ()
+    failure: str = ""
+
+
+class Erase(Document):
+    kind: Literal["erase"] = "erase"
+    scope: Scope
+
+
+class Export(Document):
+    """The store's queue answers it with `Found`, and the memory queue with an `Archive`."""
+
+    kind: Literal["export"] = "export"
+    scope: Scope
+
+
+class Archive(Document):
+    """What each handler holds, by its name. As a job it is imported, and answered with an empty one."""
+
+    kind: Literal["archive"] = "archive"
+    memories: dict[str, tuple[Memory, ...]] = {}
+
+
+class Reindex(Document):
+    """Moves some memories to the configured embedding model. Answered with `Reindexed`."""
+
+    kind: Literal["reindex"] = "reindex"
+
+
+class Reindexed(Document):
+    kind: Literal["reindexed"] = "reindexed"
+    model: str = ""
+    moved: int = 0
+    left: int = 0
+    failure: str = ""
+
+
+class Gone(Document):
+    """A channel was deleted or, without one, the bot was removed from the server."""
+
+    kind: Literal["gone"] = "gone"
+    guild_id: int
+    channel_id: int | None = None
