@@ -6,7 +6,7 @@ from tests.support.openapi import violations
 from tests.support.stack import open_stack
 
 ROOMY = {
-    "defaults": {"turns_per_minute": 1000},
+    "defaults": {"turns_per_minute": 1000, "memory": False},
     "discord": {"requests_per_second": 1000},
     "models": {"fast": ["test:quick"], "deep": ["test:strong"], "cross_tiers": False},
 }

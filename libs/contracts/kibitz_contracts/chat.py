@@ -34,6 +34,8 @@ class Place(Contract):
     guild_name: str = ""
     ancestor_ids: tuple[int, ...] = ()
     """The category and, for a thread, its channel; outermost first."""
+    is_public_thread: bool = False
+    """All who can read its channel can read it."""
     shard: int = 0
     can_attach: bool = True
 

@@ -70,9 +70,11 @@ class Edited(Document):
     """A message that may have been a question has new text."""
 
     kind: Literal["edited"] = "edited"
+    place: Place
     message: Message
 
 
 class Deleted(Document):
     kind: Literal["deleted"] = "deleted"
+    channel_id: int
     message_ids: tuple[int, ...]

@@ -35,6 +35,8 @@ class Server(Document):
             return defaults
         if isinstance(rate := changed.get("turns_per_minute"), int):
             changed["turns_per_minute"] = min(rate, defaults.turns_per_minute)
+        if not defaults.memory:
+            changed["memory"] = False
         return defaults.model_copy(update=changed)
 
     def mode_at(self, place: Place) -> Mode:

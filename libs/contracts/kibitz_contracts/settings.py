@@ -32,6 +32,12 @@ class Settings(Contract):
         ge=0,
         description="A silence of this many minutes starts a new conversation. 0 means never.",
     )
+    memory: bool = Field(
+        default=True, description="Keep summaries and long-term memories, if the operator allows it."
+    )
+    public_role: int | None = Field(
+        default=None, description="What this role can read counts as public. Unset, it is @everyone."
+    )
     timezone: Annotated[str, AfterValidator(_known_time_zone)] = Field(
         default="UTC", description="The time zone of the time that the model is told."
     )

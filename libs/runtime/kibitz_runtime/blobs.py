@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
+from kibitz_runtime.writes import Writes
 
 
 class Blobs:
@@ -23,6 +24,23 @@ class Blobs:
     async def get(self, names: Sequence[str]) -> list[bytes | None]:
         """None stands for a blob that has expired."""
         return list(await self._broker.run("MGET", *map(self._key, names))) if names else []
+
+    def belonging(self, names: Sequence[str], owners: Sequence[str]) -> Writes:
+        """Note whose the blobs are, such as a member's and a message's, so that they can go with either."""
+        stay_ms, writes = int(self._limits.blob_hours * 3600 * 1000), Writes()
+        for key in map(self._owner_key, owners if names else ()):
+            writes += [("SADD", key, *names), ("PEXPIRE", key, stay_ms)]
+        return writes
+
+    async def delete_those_of(self, owners: Sequence[str]) -> None:
+        """Their room is free again when they would have expired."""
+        keys = [*map(self._owner_key, owners)]
+        if keys and (names := await self._broker.run("SUNION", *keys)):
+            await self._broker.run("DEL", *(self._key(name.decode()) for name in names), *keys)
+
+    @staticmethod
+    def _owner_key(owner: str) -> str:
+        return f"kibitz:blobs:of:{owner}"
 
     @staticmethod
     def _key(name: str) -> str:

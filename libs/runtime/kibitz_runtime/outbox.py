@@ -33,6 +33,9 @@ class Outbox:
         document = await self._broker.run("HGET", self._key(shard), reply_id)
         return Reply.model_validate_json(document) if document else None
 
+    async def waiting(self, shard: int) -> list[Reply]:
+        return list(map(Reply.model_validate_json, await self._broker.run("HVALS", self._key(shard))))
+
     async def follow(self, shards: Sequence[int], on_reply: Callable[[Reply], None]) -> None:
         """Pass on every revision for these shards until cancelled, starting with those that wait."""
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from typing import Any
 
 from cachetools import LRUCache
@@ -29,6 +30,8 @@ class Servers:
         self._cache: LRUCache[int, Server] = LRUCache(_CACHED_SERVERS)
         self._following = False
         self._changes = 0
+        self.listeners: list[Callable[[int | None], None]] = []
+        """Told which server has changed or, with None, that any may have."""
 
     async def follow(self) -> None:
         """Keep the cache true until cancelled. Without this, nothing is cached."""
@@ -36,11 +39,15 @@ class Servers:
         def drop(guild_id: bytes) -> None:
             self._changes += 1
             self._cache.pop(int(guild_id), None)
+            for listener in self.listeners:
+                listener(int(guild_id))
 
         async def drop_all() -> None:
             self._changes += 1
             self._cache.clear()
             self._following = True
+            for listener in self.listeners:
+                listener(None)
 
         await self._broker.listen([self._channel], drop, drop_all)
 
@@ -71,6 +78,9 @@ class Servers:
             ("LTRIM", audit, 0, AUDIT_LENGTH - 1),
             ("PUBLISH", self._channel, guild_id),
         ]
+
+    def erasing(self, guild_id: int) -> Writes:
+        return [("DEL", self._key(guild_id), self._audit_key(guild_id)), ("PUBLISH", self._channel, guild_id)]
 
     async def audit(self, guild_id: int, start: int, count: int) -> list[Change]:
         """Newest first."""

@@ -4,6 +4,7 @@ from kibitz.commands import ChannelId, RoleId, UserId, command
 from kibitz.context import ExtensionContext, Model, SentMessage
 from kibitz.errors import BadSource, Notice
 from kibitz.hub import Hub
+from kibitz.memory import MemoryHandler
 from kibitz.prompts import (
     AssistantMessage,
     ChatMessage,
@@ -16,6 +17,7 @@ from kibitz.prompts import (
 )
 from kibitz.providers import Chunk, Completion, Provider, Restart, Usage
 from kibitz.speech import Ear, Mouth, SpeechError
+from kibitz.stores import Memory, Notes, Scope, Store
 from kibitz.tools import tool
 
 __all__ = [
@@ -29,15 +31,20 @@ __all__ = [
     "ExtensionContext",
     "Hub",
     "Image",
+    "Memory",
+    "MemoryHandler",
     "Model",
     "Mouth",
+    "Notes",
     "Notice",
     "Prompt",
     "Provider",
     "Restart",
     "RoleId",
+    "Scope",
     "SentMessage",
     "SpeechError",
+    "Store",
     "ToolCall",
     "ToolResult",
     "ToolSpec",

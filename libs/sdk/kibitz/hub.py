@@ -6,10 +6,12 @@ from typing import Any, Unpack
 
 from kibitz.commands import Command, CommandOptions
 from kibitz.context import ExtensionContext
+from kibitz.memory import MemoryHandler
 from kibitz.providers import Provider
 from kibitz.registry import Registry
 from kibitz.signatures import Function
 from kibitz.speech import Ear, Mouth
+from kibitz.stores import Store
 from kibitz.tools import Tool, ToolOptions
 
 Fragment = str | Callable[[ExtensionContext], Awaitable[str]]
@@ -21,6 +23,8 @@ class Hub:
         self.commands: Registry[Command] = Registry("command")
         self.prompts: Registry[Fragment] = Registry("prompt fragment")
         self.providers: Registry[Provider] = Registry("provider")
+        self.stores: Registry[Store] = Registry("store")
+        self.memory_handlers: Registry[MemoryHandler] = Registry("memory handler")
         self.ears: Registry[Ear] = Registry("ear")
         self.mouths: Registry[Mouth] = Registry("mouth")
 
@@ -52,6 +56,14 @@ class Hub:
     def add_mouth(self, name: str, mouth: Mouth) -> None:
         """`speech.mouths` can then name it."""
         self.mouths.add(name, mouth)
+
+    def add_store(self, name: str, store: Store) -> None:
+        """The operator can then choose it, as `memory.store`."""
+        self.stores.add(name, store)
+
+    def add_memory_handler(self, name: str, handler: MemoryHandler) -> None:
+        """The operator can then list it in `memory.handlers`."""
+        self.memory_handlers.add(name, handler)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

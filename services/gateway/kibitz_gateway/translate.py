@@ -37,6 +37,7 @@ def place(channel: Channel) -> Place:
         guild_id=channel.guild.id,
         guild_name=channel.guild.name,
         ancestor_ids=tuple(filter(None, (channel.category_id, parent_id))),
+        is_public_thread=isinstance(channel, discord.Thread) and not channel.is_private(),
         shard=channel.guild.shard_id,
         can_attach=own_permissions(channel).attach_files,
     )

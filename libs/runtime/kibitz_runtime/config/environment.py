@@ -20,6 +20,10 @@ class Environment(BaseSettings):
         default=DISCORD_API_URL, validation_alias="DISCORD_API_URL", pattern="^https?://"
     )
     redis_url: str | None = Field(default=None, validation_alias="REDIS_URL", repr=False)
+    qdrant_url: str | None = Field(
+        default=None, validation_alias="QDRANT_URL", pattern="^https?://", repr=False
+    )
+    qdrant_api_key: SecretStr | None = Field(default=None, validation_alias="QDRANT_API_KEY")
     config: Path | None = None
     data_dir: Path = Field(default_factory=lambda: user_data_path("kibitz"))
     model: str | None = None

@@ -22,7 +22,7 @@ class Limits(Section):
     tool_characters: int = Field(
         default=16_000, gt=0, description="The most text taken from one tool's result."
     )
-    history_days: float = Field(default=90, gt=0, description="How long a turn stays in the history.")
+    history_days: float = Field(default=90, gt=0, description="How long turns and memories are kept.")
     answer_messages: int = Field(
         default=10, gt=0, description="Messages in an answer; the rest comes as a file."
     )

@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from kibitz_contracts.settings import Settings
 from kibitz_runtime.config.limits import Limits
+from kibitz_runtime.config.memory import MemoryConfig
 from kibitz_runtime.config.providers import Budgets, ProviderConfig, Roles
 from kibitz_runtime.config.render import RenderConfig
 from kibitz_runtime.config.section import Section
@@ -19,9 +20,6 @@ class Defaults(Settings, Section):
 
     dms: Literal["everyone", "allowlist", "off"] = Field(
         default="allowlist", description="Who may DM the bot. The application's owner and team always may."
-    )
-    memory: bool = Field(
-        default=True, description="Accepted, but without effect: there is no long-term recall."
     )
 
 
@@ -66,6 +64,7 @@ class Config(BaseSettings, Section):
     extensions: tuple[Path, ...] = ()
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
+    memory: MemoryConfig = MemoryConfig()
     discord: DiscordConfig = DiscordConfig()
     render: RenderConfig = RenderConfig()
     speech: SpeechConfig = SpeechConfig()

@@ -1,5 +1,8 @@
 -- Runs the commands that writes.py lays out in ARGV, starting at `at`.
 
+-- A script may add commands of its own, by name.
+local own_commands = {}
+
 local function is_buried(born, tombstones)
   for _, buried_at in ipairs(redis.call('MGET', unpack(tombstones))) do
     if buried_at and tonumber(buried_at) >= born then return true end
@@ -13,6 +16,8 @@ local function apply_writes(at)
     local last = at + tonumber(ARGV[at])
     if to_skip > 0 then
       to_skip = to_skip - 1
+    elseif own_commands[ARGV[at + 1]] then
+      own_commands[ARGV[at + 1]](unpack(ARGV, at + 2, last))
     elseif ARGV[at + 1] ~= 'UNLESS-BURIED' then
       redis.call(unpack(ARGV, at + 1, last))
     elseif is_buried(tonumber(ARGV[at + 3]), { unpack(ARGV, at + 4, last) }) then

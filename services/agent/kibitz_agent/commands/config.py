@@ -71,6 +71,8 @@ class ConfigCommands:
             channel: Only in this channel or category
         """
         key, scope = _known(key), channel or guild_of(ctx)
+        if key == "public_role" and channel:
+            raise Notice("**public_role** holds for the whole server. Set it without a channel.")
         parsed = self._parse(key, value)
         summary = f"Set **{key}** to {_shown(parsed)} for {where(scope, ctx)}."
         return change(self._servers, ctx, {("settings", scope, key): parsed}, summary)
@@ -119,6 +121,8 @@ class ConfigCommands:
             value: JsonValue = getattr(Settings.model_validate({key: typed}), key)
         except ValidationError as error:
             raise Notice(f"**{key}** was not changed. {error.errors()[0]['msg']}.") from None
+        if key == "memory" and value and not self._defaults.memory:
+            raise Notice("**memory** was not changed. My operator has switched it off.")
         if key == "turns_per_minute" and int(typed) > self._defaults.turns_per_minute:
             raise Notice(
                 f"**{key}** was not changed. My operator allows at most {self._defaults.turns_per_minute}."

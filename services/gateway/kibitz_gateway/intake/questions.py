@@ -70,10 +70,12 @@ class Questions:
             return
         venue = await self._door.venue(channel)
         if self._is_for_us(source, venue) or await self._turns.was_accepted(source.id):
-            await self._control.submit(Edited(message=self._message(source, venue)), lane=str(channel.id))
+            edited = Edited(place=venue.place, message=self._message(source, venue))
+            await self._control.submit(edited, lane=str(channel.id))
 
     async def take_deletion(self, channel_id: int, message_ids: tuple[int, ...]) -> None:
-        await self._control.submit(Deleted(message_ids=message_ids), lane=str(channel_id))
+        deleted = Deleted(channel_id=channel_id, message_ids=message_ids)
+        await self._control.submit(deleted, lane=str(channel_id))
 
     def mentions_us(self, source: discord.Message) -> bool:
         """By name, by the bot's own role, or with a reply. @everyone and other roles do not count."""
@@ -148,6 +150,5 @@ class Questions:
             except READ_FAILURES:
                 return None
         ancestor_ids = (*venue.place.ancestor_ids, venue.place.channel_id)
-        return venue.place.model_copy(
-            update={"channel_id": source.id, "channel_name": name, "ancestor_ids": ancestor_ids}
-        )
+        thread = {"channel_id": source.id, "channel_name": name, "ancestor_ids": ancestor_ids}
+        return venue.place.model_copy(update=thread | {"is_public_thread": True})
