@@ -64,3 +64,35 @@ class OpenAI(Wire):
 
     def error(self, error):
         return event(self.error_body(error))
+
+
+class DeepSeek(OpenAI):
+    def mistake(self):
+        callers = (message for message in self.body["messages"] if message.get("tool_calls"))
+        if any("reasoning_content" not in message for message in callers):
+            return "The `reasoning_content` in the thinking mode must be passed back to the API."
+        return super().mistake()
+
+    def usage(self, step):
+        missed = step.input_tokens - step.cached_tokens
+        cache = {"prompt_cache_hit_tokens": step.cached_tokens, "prompt_cache_miss_tokens": missed}
+        return super().usage(step) | cache
+
+
+class OpenRouter(OpenAI):
+    base_path = "/api/v1"
+    overflow = Error(400, "This endpoint's maximum context length is 8192 tokens.")
+
+    def opening(self):
+        return ": OPENROUTER PROCESSING\n\n" + super().opening()
+
+    def thinking(self, step):
+        detail = {"type": "reasoning.text", "text": step.text, "signature": step.signature, "index": 0}
+        return self.delta(reasoning=step.text, reasoning_details=[detail])
+
+    def error_body(self, error):
+        return {"error": {"code": error.status, "message": error.message}}
+
+    def error(self, error):
+        choice = {"index": 0, "delta": {"content": ""}, "finish_reason": "error"}
+        return self.chunk(choices=[choice], **self.error_body(error))

@@ -1,5 +1,6 @@
 """The `budgets` section. Days and months are those of UTC."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
@@ -8,10 +9,12 @@ from kibitz_runtime.config.section import Section
 
 
 def _number_or_unlimited(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return None if value == "unlimited" else validate(value)
-    except ValidationError:
-        raise ValueError("should be `unlimited` or a plain number, such as 500000") from None
+    if value == "unlimited":
+        return None
+    if not isinstance(value, bool):  # `false`, meant as no cap, would be read as a cap of 0
+        with suppress(ValidationError):
+            return validate(value)
+    raise ValueError("should be `unlimited` or a plain number, such as 500000")
 
 
 Dollars = Annotated[float | None, Field(ge=0, allow_inf_nan=False), WrapValidator(_number_or_unlimited)]

@@ -106,6 +106,14 @@ class Ledger:
         now = datetime.now(UTC)
         return [await self._statement(self._account(scope, owner, period, now)) for period in PERIODS]
 
+    def could_afford(self, amount: Amount) -> bool:
+        """Whether the amount is within every cap, with nothing spent yet."""
+        caps = [_caps_for(caps, period) for caps in self._caps.values() for period in PERIODS]
+        return all(
+            (tokens is None or amount.tokens <= tokens) and (usd is None or amount.usd <= usd)
+            for tokens, usd in caps
+        )
+
     def describe_caps(self) -> str:
         labels: dict[Scope, str] = {"member": "each member", "server": "each server", "bot": "the whole bot"}
         return "; ".join(f"{label} {_describe(self._caps[scope])}" for scope, label in labels.items())

@@ -50,7 +50,7 @@ class Attempt:
         except Notice:
             outcome = Fault.REFUSED
             raise
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001  (any SDK's or extension's; the call logs it)
             failure = self._ticket.failure = classify(error)
             outcome, usage = failure.fault, failure.usage
             raise failure from None
@@ -114,7 +114,7 @@ class Attempt:
 
     def _checked(self, completion: Completion) -> Completion:
         message = completion.message
-        usage = completion.usage if completion.usage.input_tokens else self._estimate(message)
+        usage = self._filled_in(completion.usage, message)
         text = without_reasoning(message.text, final=True)
         if not text.strip() and not message.tool_calls:
             raise Failure(Fault.EMPTY, "The answer is empty.", usage=usage)
@@ -122,16 +122,20 @@ class Attempt:
         message = message.model_copy(update={"text": text, "native": native})
         return replace(completion, message=message, usage=usage)
 
-    def _estimate(self, answer: AssistantMessage) -> Usage:
-        return Usage(self._fitted.tokens, min(message_tokens(answer), self._model.output_tokens))
+    def _filled_in(self, usage: Usage, answer: AssistantMessage) -> Usage:
+        """What a server does not report is estimated, so that it still counts against budgets."""
+        return replace(
+            usage,
+            input_tokens=usage.input_tokens or self._fitted.tokens,
+            output_tokens=usage.output_tokens or min(message_tokens(answer), self._model.output_tokens),
+        )
 
     def _account(self, outcome: str, usage: Usage | None) -> None:
         """A vendor bills for a request that it began to work on, even if it never reports the usage."""
         metrics.ATTEMPTS.labels(self._ticket.source, outcome).inc()
-        if usage is None or not usage.input_tokens:
-            if not self._heard and outcome not in ("cancelled", Fault.TIMEOUT):
-                return
-            usage = self._estimate(AssistantMessage(text="".join(self._texts)))
+        if not (usage or self._heard or outcome in ("cancelled", Fault.TIMEOUT)):
+            return
+        usage = self._filled_in(usage or Usage(), AssistantMessage(text="".join(self._texts)))
         self._ticket.spent = self._model.tariff.charge(usage)
         model = self._model.id
         metrics.COST.labels(model).inc(self._ticket.spent.usd)

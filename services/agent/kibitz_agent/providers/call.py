@@ -65,7 +65,7 @@ class Call:
                     case ["slot", index, endpoint_id, is_probe]:
                         option = self._options[index]
                         endpoint = next(e for e in option.endpoints if e.id == endpoint_id.decode())
-                        if answer := await self._attempt(option.model, endpoint, ticket, emit, is_probe):
+                        if answer := await self._attempt(option, endpoint, ticket, emit, is_probe):
                             return answer
                     case ["none", pause_ms]:
                         await self._back_off(pause_ms / 1000)
@@ -77,8 +77,14 @@ class Call:
                         raise Notice(BUSY)
 
     async def _attempt(
-        self, model: Model, endpoint: Endpoint, ticket: Ticket, emit: Callable[[Chunk], None], is_probe: bool
+        self,
+        option: Option,
+        endpoint: Endpoint,
+        ticket: Ticket,
+        emit: Callable[[Chunk], None],
+        is_probe: bool,
     ) -> Completion | None:
+        model = option.model
         ticket.source = source(model, endpoint)
         fitted = self._fit(model, self._rooms[model])
         attempt = Attempt(
@@ -95,7 +101,7 @@ class Call:
                 self._note_failure(ticket.source, failure.fault)
             return None
         notes = [*fitted.notes, completion.note]
-        if model is not self._options[0].model:
+        if option.is_fallback:
             metrics.FALLBACKS.labels(model.id).inc()
             notes.insert(0, f"Answered by the fallback model {model.name}.")
         return replace(completion, note=" ".join(filter(None, notes)))

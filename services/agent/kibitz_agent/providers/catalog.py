@@ -6,6 +6,8 @@ from contextlib import AsyncExitStack
 from difflib import get_close_matches
 from typing import Any, get_args
 
+from pydantic import ValidationError
+
 from kibitz import Provider
 from kibitz_agent.budgets.prices import Offer, Tariff
 from kibitz_agent.providers.kinds import KINDS, NO_KEY, Address, Connection, Kind
@@ -74,7 +76,12 @@ class Catalog:
                 connections.append(KINDS[provider.kind].connect(address))
                 stack.push_async_callback(connections[-1].aclose)
             for model_name in self._names[name]:
-                model = self._model(name, model_name, connections)
+                try:
+                    model = self._model(name, model_name, connections)
+                except ValidationError as error:
+                    problem = error.errors()[0]
+                    where = ".".join(map(str, ("providers", name, "models", model_name, *problem["loc"])))
+                    raise StartupError(f"{where}: {problem['msg']} for the `{provider.kind}` kind.") from None
                 models[model.id] = model
         return models
 
@@ -165,6 +172,6 @@ def _address(provider: str, index: int, kind: Kind, endpoint: EndpointConfig) ->
         raise StartupError(f"The provider `{provider}` has no key. {mend}.")
     if not (key.isascii() and key.isprintable()):
         raise StartupError(
-            f"The key of endpoint {index + 1} of `{provider}` holds a character that no key has. Paste it again."
+            f"The key of endpoint {index + 1} of `{provider}` holds a stray character. Paste it again."
         )
     return Address(base_url, key, is_vendors=base_url == kind.base_url)

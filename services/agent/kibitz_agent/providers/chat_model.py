@@ -74,6 +74,8 @@ def _finish_reason(chunks: list[AIMessageChunk]) -> str | None:
 
 def _usage(chunks: list[AIMessageChunk]) -> Usage:
     reports = [chunk.usage_metadata for chunk in chunks if chunk.usage_metadata]
+    if reports and reports[0]["input_tokens"] == reports[-1]["input_tokens"]:
+        reports = reports[-1:]  # some compatible servers repeat the running total in every chunk
     details: list[Mapping[str, Any]] = [report.get("input_token_details", {}) for report in reports]
     return Usage(
         sum(report["input_tokens"] for report in reports),

@@ -63,12 +63,16 @@ _STATUSES = {
     429: Fault.RATE_LIMITED,
 }
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|prompt is too long|maximum number of tokens|too many tokens", re.I
+    r"context[ _](length|size|window|limit)|prompt is too long|maximum number of tokens|too many tokens",
+    re.IGNORECASE,
 )
 # Google answers a wrong key with a 400, as Anthropic does an empty account.
 _DENIED = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|credit balance is too low")
 # OpenRouter answers a flagged prompt with a 403: one member must not open a breaker for all.
-_FLAGGED = re.compile(r"flagged|moderation", re.I)
+_FLAGGED = re.compile(r"flagged|moderation|guardrail|request blocked", re.IGNORECASE)
+# An image for a model that cannot see gets a 500 from llama.cpp and Ollama, and a 404 from OpenRouter.
+_UNABLE = re.compile(r"image input|support tool use", re.IGNORECASE)
+_STATUS_IN_STREAM = re.compile(r"\(code: ([45]\d\d)\)")
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 
 
@@ -89,6 +93,8 @@ def classify(error: Exception) -> Failure:
         return error
     causes = list(_causes(error))
     words = f"{type(error).__name__}: {error}"
+    if len(causes) > 1:
+        words += f" ({type(causes[-1]).__name__})"
     status = next(filter(None, map(_status, causes)), None)
     classes = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     return Failure(_fault(status, classes, words), words, retry_after=_retry_after(causes, words))
@@ -98,6 +104,8 @@ def _fault(status: int | None, classes: set[str], words: str) -> Fault:
     """Classes are known by name, since importing LangChain's would make this module slow to import."""
     if status != 429 and ("ContextOverflowError" in classes or _OVERFLOW.search(words)):
         return Fault.OVERFLOW
+    if _UNABLE.search(words):
+        return Fault.BAD_REQUEST
     if status is None:
         return Fault.UNFINISHED if "IncompleteStreamError" in classes else Fault.DOWN
     if status == 403:
@@ -110,11 +118,12 @@ def _fault(status: int | None, classes: set[str], words: str) -> Fault:
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
-        error = error.__cause__
+        error = error.__cause__ or error.__context__
 
 
 def _status(error: BaseException) -> int | None:
-    found = (getattr(error, name, None) for name in ("status_code", "code"))
+    found = [getattr(error, name, None) for name in ("status_code", "code")]
+    found += map(int, _STATUS_IN_STREAM.findall(str(error)))
     return next((status for status in found if isinstance(status, int) and 400 <= status < 600), None)
 
 

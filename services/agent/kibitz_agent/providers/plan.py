@@ -1,7 +1,7 @@
 """Decides which models may answer a prompt, and in what order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kibitz import AssistantMessage, Prompt
 from kibitz_agent.providers.fitting import asks_about_images, question_at
@@ -17,6 +17,7 @@ class Option:
     endpoints: tuple[Endpoint, ...]
     rank: int
     """A full endpoint spills over to options of its own rank. Only failure leads to a higher one."""
+    is_fallback: bool
 
 
 def plan(chains: Chains, role: Role, prompt: Prompt, *, preferred: str, cross_tiers: bool) -> list[Option]:
@@ -33,7 +34,8 @@ def plan(chains: Chains, role: Role, prompt: Prompt, *, preferred: str, cross_ti
         blind, handless = needs_eyes and not model.images, bool(prompt.tools) and not model.tools
         return 4 * blind + 2 * (model not in own) + handless
 
-    options = [Option(model, model.endpoints, rank(model)) for model in sorted(models, key=rank)]
+    ranked = sorted(models, key=rank)
+    options = [Option(model, model.endpoints, rank(model), model is not ranked[0]) for model in ranked]
     return [*_where_the_tool_loop_runs(prompt, options), *options]
 
 
@@ -46,7 +48,7 @@ def _where_the_tool_loop_runs(prompt: Prompt, options: list[Option]) -> list[Opt
     rounds = [m for m in prompt.messages[question_at(prompt.messages) :] if isinstance(m, AssistantMessage)]
     last = rounds[-1].native.get("source") if rounds else None
     return [
-        Option(option.model, (endpoint,), options[0].rank)
+        replace(option, endpoints=(endpoint,), rank=options[0].rank)
         for option in options
         for endpoint in option.endpoints
         if source(option.model, endpoint) == last

@@ -18,6 +18,7 @@ from kibitz_agent.providers.health import ProviderHealth, read_health
 from kibitz_agent.providers.model import Model
 from kibitz_agent.providers.plan import Chains, plan
 from kibitz_agent.providers.pool import Caller, Pool
+from kibitz_agent.providers.routing import TIERS, Tier, route
 from kibitz_agent.providers.slots import Slots
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Config
@@ -52,8 +53,7 @@ class Providers:
         self._chains = {
             role: [self._models[name] for name in chain] for role, chain in self._catalog.chains.items()
         }
-        unpriced = [name for name, model in self._models.items() if not model.tariff.tiers]
-        log.info(f"Spending caps: {self.ledger.describe_caps()}", capped_in_tokens_only=unpriced)
+        self._log_caps()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -77,6 +77,10 @@ class Providers:
 
         return Pool(start)
 
+    def route(self, text: str) -> Tier:
+        """The tier for a question, on a server that has `auto_route` on."""
+        return route(text, url_readers=[tier for tier in TIERS if any(m.tools for m in self._chains[tier])])
+
     @property
     def names(self) -> list[str]:
         """The providers that a server can put first."""
@@ -84,6 +88,17 @@ class Providers:
 
     async def health(self) -> list[ProviderHealth]:
         return await read_health(self._models.values(), self._slots)
+
+    def _log_caps(self) -> None:
+        unpriced = [name for name, model in self._models.items() if not model.tariff.tiers]
+        exceptions = f". With no known price, only tokens count: {', '.join(unpriced)}" if unpriced else ""
+        log.info(f"Spending caps: {self.ledger.describe_caps()}{exceptions}")
+        for name, model in self._models.items():
+            if not self.ledger.could_afford(model.tariff.at_most(0, model.output_tokens)):
+                log.warning(
+                    f"The longest answer of {name} would pass a cap, so its calls will be refused. "
+                    "Raise the cap under `budgets`, or lower the model's max_output_tokens."
+                )
 
     async def _connect(self, stack: AsyncExitStack) -> dict[str, Model]:
         offers = self._catalog.offers()

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
@@ -37,7 +37,7 @@ class Ticket:
     id: str
     turn_id: str
     source: str = ""
-    spent: Amount = Amount()
+    spent: Amount = field(default_factory=Amount)
     answered: bool = False
     failure: Failure | None = None
 
@@ -62,10 +62,9 @@ class Slots:
         if self._settling:
             await asyncio.wait(self._settling, timeout=SETTLE_SECONDS)
         tasks = {*self._tasks, *self._settling}
-        while tasks:  # on Python 3.11, redis-py's `wait_for` can swallow a cancellation
-            for task in tasks:
-                task.cancel()
-            _done, tasks = await asyncio.wait(tasks, timeout=0.1)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
 
     @asynccontextmanager
     async def ticket(self, turn_id: str) -> AsyncIterator[Ticket]:
@@ -75,7 +74,7 @@ class Slots:
         try:
             yield ticket
         finally:
-            # In a task, so that a cancellation cannot skip it, and an answer need not wait for an absent Redis.
+            # In a task, so that a cancellation cannot skip it and an absent Redis holds no answer up.
             task = asyncio.create_task(self._finish(ticket))
             self._settling.add(task)
             task.add_done_callback(self._settling.discard)
@@ -147,14 +146,14 @@ def _outcome(ticket: Ticket) -> dict[str, Any]:
     failure = ticket.failure
     if failure is None:
         return {"amount": amount, "breaker": "reset" if ticket.answered else "keep"}
-    rest, open_for = REST_SECONDS, OPEN_SECONDS
+    breaker, rest, open_for = POLICIES[failure.fault].breaker, REST_SECONDS, OPEN_SECONDS
     if failure.fault is Fault.RATE_LIMITED:
         open_for = RATE_LIMITED_SECONDS
-    if failure.retry_after is not None:
-        rest = open_for = failure.retry_after
+    if failure.retry_after is not None and breaker != "keep":
+        breaker, rest, open_for = "open", failure.retry_after, failure.retry_after
     return {
         "amount": amount,
-        "breaker": POLICIES[failure.fault].breaker,
+        "breaker": breaker,
         "turn": ticket.turn_id,
         "fault": failure.fault,
         "rest_ms": round(rest * 1000),

@@ -1,5 +1,6 @@
 """The kinds of provider. Each has a module here, imported only when the configuration names it."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -24,17 +25,17 @@ class Address:
         return "" if self.api_key == NO_KEY else self.api_key
 
 
-class Connection:
+class Connection(ABC):
     """One endpoint's HTTP client, which its models share."""
 
     context_tokens: int | None = None
     """The context of a model for which the file gives none, where the kind decides it."""
 
-    def serve(self, name: str, settings: ModelConfig) -> "ChatModelProvider":
-        raise NotImplementedError
+    @abstractmethod
+    def serve(self, name: str, settings: ModelConfig) -> "ChatModelProvider": ...
 
-    async def aclose(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def aclose(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -53,5 +54,17 @@ class Kind:
 
 KINDS = {
     "openai": Kind("openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "anthropic": Kind("anthropic", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)),
+    "google": Kind(
+        "google",
+        "https://generativelanguage.googleapis.com",
+        "GOOGLE_GEMINI_BASE_URL",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    ),
+    "deepseek": Kind("deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_BASE", ("DEEPSEEK_API_KEY",)),
+    "openrouter": Kind(
+        "openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_BASE", ("OPENROUTER_API_KEY",)
+    ),
+    "ollama": Kind("ollama", "http://127.0.0.1:11434", "OLLAMA_HOST", ("OLLAMA_API_KEY",), self_hosted=True),
     "local": Kind("local", self_hosted=True),
 }

@@ -1,6 +1,10 @@
 """The HTTP settings that all kinds share."""
 
+from functools import cache
+from ssl import SSLContext
 from typing import Any
+
+import httpx
 
 CONNECT_SECONDS = 5.0
 
@@ -9,3 +13,9 @@ TIMEOUT: Any = (CONNECT_SECONDS, None, None, None)
 
 LIMITS: dict[str, Any] = {"max_connections": None, "max_keepalive_connections": 20, "keepalive_expiry": 60}
 """Slots bound the connections. A kept one saves the next question a TLS handshake."""
+
+
+@cache
+def tls() -> SSLContext:
+    """Otherwise each client, even the blocking ones that we never use, loads all certificates anew."""
+    return httpx.create_ssl_context()

@@ -8,7 +8,7 @@ from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
 
 from kibitz_agent.providers.chat_model import ChatModelProvider
 from kibitz_agent.providers.kinds import Address, Connection
-from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT
+from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
 from kibitz_runtime.config.providers import ModelConfig
 
 _OPENAIS_OWN = re.compile(r"gpt-\d|o\d")
@@ -17,7 +17,7 @@ _OPENAIS_OWN = re.compile(r"gpt-\d|o\d")
 class Client(Connection):
     def __init__(self, address: Address) -> None:
         self._address = address
-        self._http = httpx2.AsyncClient(limits=httpx2.Limits(**LIMITS))
+        self._http = httpx2.AsyncClient(verify=tls(), limits=httpx2.Limits(**LIMITS))
 
     def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
         # ChatOpenAI renames `max_tokens` as OpenAI's models demand, to a field that other servers may ignore.
@@ -34,6 +34,7 @@ class Client(Connection):
             "base_url": self._address.base_url,
             "api_key": self._address.api_key,
             "http_async_client": self._http,
+            "http_client": httpx2.Client(verify=tls()),
             "http_socket_options": (),
             "openai_proxy": None,
             "timeout": httpx2.Timeout(TIMEOUT),

@@ -1,0 +1,118 @@
+"""Failover, breakers, balancing and routing."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from structlog.testing import capture_logs
+
+from benchmarks.routing import accuracy, labelled
+from kibitz_agent.providers import Providers
+from kibitz_runtime.broker import Broker
+from tests.support.model_server import Error, ModelServer
+from tests.support.redis_server import RedisServer
+from tests.support.vendors.rig import ask, caller, configured, prompt_of, provider
+
+SAMPLES = 30
+CALLS = 200
+FAILURES_TO_OPEN = 3
+
+
+async def run() -> None:
+    with capture_logs():
+        async with _redis() as broker:
+            await _failover(broker)
+            await _open_breaker(broker)
+            for at_once in (1, 20):
+                await _shares(broker, at_once)
+    questions = len(labelled("held_out"))
+    _show(f"Routing, {questions} held-out questions", f"{accuracy('held_out'):.0%}", "85%")
+    print(
+        f"  of the fast ones {accuracy('held_out', 'fast'):.0%}, of the deep {accuracy('held_out', 'deep'):.0%}"
+    )
+    print(f"  of the {len(labelled('tuning'))} that it was tuned on {accuracy('tuning'):.0%}")
+
+
+def _show(what: str, measured: str, target: str) -> None:
+    print(f"{what:<58}{measured:>12}   target {target}")
+
+
+@asynccontextmanager
+async def _redis() -> AsyncIterator[Broker]:
+    with TemporaryDirectory() as folder:
+        server = RedisServer(Path(folder))
+        await server.start()
+        try:
+            async with Broker.at(server.url) as broker:
+                yield broker
+        finally:
+            server.kill()
+
+
+async def _first_words_ms(broker: Broker, providers: Providers) -> float:
+    """Redis is emptied each time, so that every call meets the first provider with its breaker closed."""
+    times = []
+    for _ in range(SAMPLES):
+        await broker.run("FLUSHALL")
+        started = perf_counter()
+        stream = providers.pool("fast", caller()).stream(prompt_of("Hello?"))
+        await anext(stream)
+        times.append(perf_counter() - started)
+        async for _chunk in stream:
+            pass
+    return 1000 * median(times)
+
+
+async def _failover(broker: Broker) -> None:
+    async with ModelServer() as good, ModelServer(lambda _: Error(503)) as failing:
+        async with ModelServer() as dead:
+            pass
+        for what, first in (("answers", good), ("refuses connections", dead), ("gives a 503", failing)):
+            async with Providers(
+                configured(first=provider(first), second=provider(good)), broker
+            ) as providers:
+                measured = await _first_words_ms(broker, providers)
+            _show(
+                f"First words, p50, if the first endpoint {what}",
+                f"{measured:.0f} ms",
+                "50 ms" if first is good else "100 ms",
+            )
+
+
+async def _open_breaker(broker: Broker) -> None:
+    await broker.run("FLUSHALL")
+    async with (
+        ModelServer() as good,
+        ModelServer(lambda _: Error(503)) as failing,
+        Providers(configured(main=provider(failing, good)), broker) as providers,
+    ):
+        for _ in range(SAMPLES):
+            await ask(providers)
+        await asyncio.gather(*(ask(providers, member=member + 1) for member in range(CALLS)))
+    _show(
+        f"Calls to an open breaker, of {CALLS} and more", str(len(failing.requests) - FAILURES_TO_OPEN), "0"
+    )
+
+
+async def _shares(broker: Broker, at_once: int) -> None:
+    async with (
+        ModelServer(lambda _: [0.005, "Hi."]) as heavy,
+        ModelServer(lambda _: [0.005, "Hi."]) as light,
+        Providers(configured(shared=provider((heavy, {"weight": 3}), light)), broker) as providers,
+    ):
+
+        async def keep_asking() -> None:
+            for _ in range(CALLS // at_once):
+                await ask(providers)
+
+        await asyncio.gather(*(keep_asking() for _ in range(at_once)))
+    shares = " / ".join(f"{len(server.requests) / CALLS:.0%}" for server in (heavy, light))
+    _show(f"Shares at weights 3:1, {at_once} at a time", shares, "75% / 25%, within 10 points")
+
+
+if __name__ == "__main__":
+    asyncio.run(run())

@@ -1,0 +1,56 @@
+"""Google's Gemini API."""
+
+import httpx2
+from google import genai
+from google.genai.types import HttpOptions
+from langchain_google_genai import ChatGoogleGenerativeAI
+
+from kibitz_agent.providers.chat_model import ChatModelProvider
+from kibitz_agent.providers.kinds import Address, Connection
+from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
+from kibitz_runtime.config.providers import ModelConfig
+
+
+async def _limit_connecting(request: httpx2.Request) -> None:
+    """The SDK overrides the client's time-outs in each request, and knows only one for all stages."""
+    request.extensions["timeout"] = httpx2.Timeout(TIMEOUT).as_dict()
+
+
+class Client(Connection):
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        # Left to itself the SDK takes aiohttp, and then sleeps and retries when it cannot connect.
+        self._http = httpx2.AsyncClient(
+            verify=tls(), limits=httpx2.Limits(**LIMITS), event_hooks={"request": [_limit_connecting]}
+        )
+        options = HttpOptions(
+            base_url=address.base_url.removesuffix("/v1beta"),
+            api_version="v1beta",
+            httpx_async_client=self._http,
+            client_args={"verify": tls()},
+            async_client_args={"verify": tls(), "ssl": tls()},
+        )
+        self._sdk = genai.Client(api_key=address.api_key, vertexai=False, http_options=options)
+
+    def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
+        thinks = settings.reasoning_effort != "none"
+        chat = ChatGoogleGenerativeAI(
+            model=name,
+            base_url=self._address.base_url,
+            api_key=self._address.api_key,
+            vertexai=False,
+            client_args={"verify": tls()},
+            use_interactions_api=False,
+            max_retries=1,  # which here counts the first request
+            max_tokens=settings.max_output_tokens,
+            temperature=settings.temperature,
+            stop=list(settings.stop) or None,
+            reasoning_effort=settings.reasoning_effort if thinks else None,
+            thinking_budget=None if thinks else 0,
+        )
+        chat.client = self._sdk
+        return ChatModelProvider(chat)
+
+    async def aclose(self) -> None:
+        self._sdk.close()
+        await self._http.aclose()

@@ -1,0 +1,34 @@
+"""Ollama's own protocol, in which a request can set the size of the context."""
+
+import httpx
+from langchain_ollama import ChatOllama
+
+from kibitz_agent.providers.chat_model import ChatModelProvider
+from kibitz_agent.providers.kinds import Address, Connection
+from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
+from kibitz_runtime.config.providers import ModelConfig
+
+_THINK: dict[str | None, bool | str] = {"none": False, "minimal": "low", "xhigh": "high", "max": "high"}
+
+
+class Client(Connection):
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._connections = httpx.AsyncHTTPTransport(verify=tls(), limits=httpx.Limits(**LIMITS))
+
+    def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
+        chat = ChatOllama(
+            model=name,
+            base_url=self._address.base_url.removesuffix("/v1"),
+            client_kwargs={"verify": tls(), "headers": {"Authorization": f"Bearer {self._address.api_key}"}},
+            async_client_kwargs={"transport": self._connections, "timeout": httpx.Timeout(TIMEOUT)},
+            num_ctx=settings.context_tokens,
+            num_predict=settings.max_output_tokens,
+            temperature=settings.temperature,
+            stop=list(settings.stop) or None,
+            reasoning=_THINK.get(settings.reasoning_effort, settings.reasoning_effort),
+        )
+        return ChatModelProvider(chat)
+
+    async def aclose(self) -> None:
+        await self._connections.aclose()

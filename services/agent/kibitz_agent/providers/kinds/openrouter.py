@@ -1,0 +1,45 @@
+"""OpenRouter."""
+
+import httpx
+from langchain_openrouter import ChatOpenRouter
+from openrouter import OpenRouter
+
+from kibitz_agent.providers.chat_model import ChatModelProvider
+from kibitz_agent.providers.kinds import Address, Connection
+from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
+from kibitz_agent.providers.messages import Layout
+from kibitz_runtime.config.providers import ModelConfig
+
+
+class Client(Connection):
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._http = httpx.AsyncClient(
+            verify=tls(), limits=httpx.Limits(**LIMITS), timeout=httpx.Timeout(TIMEOUT)
+        )
+        # With LangChain's `max_retries=0` the SDK keeps its own default, and retries a 503 for an hour.
+        self._sdk = OpenRouter(
+            address.api_key,
+            server_url=address.base_url,
+            client=httpx.Client(verify=tls()),
+            async_client=self._http,
+            retry_config=None,
+        )
+        self._sdk.chat  # noqa: B018  (its import takes seconds, which the first question should not pay)
+
+    def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
+        chat = ChatOpenRouter.model_validate(
+            {
+                "model": name,
+                "client": self._sdk,
+                "api_key": self._address.api_key,
+                "max_tokens": settings.max_output_tokens,
+                "temperature": settings.temperature,
+                "stop": list(settings.stop) or None,
+                "reasoning": settings.reasoning_effort and {"effort": settings.reasoning_effort},
+            }
+        )
+        return ChatModelProvider(chat, Layout(cache_marks=name.startswith("anthropic/")))
+
+    async def aclose(self) -> None:
+        await self._http.aclose()

@@ -1,0 +1,43 @@
+from email.utils import formatdate
+from time import time
+
+import httpx
+import pytest
+
+from kibitz_agent.providers.failures import Fault, classify
+
+
+def refusal(status, words="", **headers):
+    error = RuntimeError(words)
+    error.status_code, error.response = status, httpx.Response(status, headers=headers)
+    return classify(error)
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "fault"),
+    [
+        (400, "API key not valid. Please pass a valid API key.", Fault.DENIED),
+        (400, "Your credit balance is too low to access the Anthropic API.", Fault.DENIED),
+        (400, "{'type': 'exceed_context_size_error'}", Fault.OVERFLOW),
+        (403, "Country, region, or territory not supported", Fault.DENIED),
+        (404, "No endpoints found that support image input", Fault.BAD_REQUEST),
+        (408, "", Fault.DOWN),
+        (422, "", Fault.BAD_REQUEST),
+        (429, "Too many tokens, please wait.", Fault.RATE_LIMITED),
+        (529, "Overloaded", Fault.DOWN),
+    ],
+)
+def test_an_error_is_sorted_by_its_status_and_its_words(status, words, fault):
+    assert refusal(status, words).fault is fault
+
+
+@pytest.mark.parametrize(
+    ("value", "seconds"),
+    [("7", 7), ("0.5", 0.5), ("999999", 3600), ("soon", None), ("-3", None), ("nan", None)],
+)
+def test_retry_after_is_read_within_bounds(value, seconds):
+    assert refusal(429, **{"Retry-After": value}).retry_after == seconds
+
+
+def test_retry_after_may_be_a_date():
+    assert 50 < refusal(429, **{"Retry-After": formatdate(time() + 60, usegmt=True)}).retry_after <= 60
