@@ -31,9 +31,8 @@ async def run() -> None:
                 await _shares(broker, at_once)
     questions = len(labelled("held_out"))
     _show(f"Routing, {questions} held-out questions", f"{accuracy('held_out'):.0%}", "85%")
-    print(
-        f"  of the fast ones {accuracy('held_out', 'fast'):.0%}, of the deep {accuracy('held_out', 'deep'):.0%}"
-    )
+    for tier in ("fast", "deep"):
+        print(f"  of the {tier} ones {accuracy('held_out', tier):.0%}")
     print(f"  of the {len(labelled('tuning'))} that it was tuned on {accuracy('tuning'):.0%}")
 
 

@@ -21,7 +21,8 @@ QUESTION = UserMessage(text="What is the capital of France?")
 async def llama_url(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("llama"), free_port()
     write_gguf(download(TRIAL_MODEL.removeprefix("local:")), folder / "model.gguf")
-    options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --ctx-size {CONTEXT} --parallel 1 --chat-template chatml"
+    options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --ctx-size {CONTEXT} --parallel 1"
+    options += " --chat-template chatml"
     server = Process(["llama-server", "--model", folder / "model.gguf", *options.split()], folder / "log")
     url = f"http://127.0.0.1:{port}"
 

@@ -39,14 +39,14 @@ async def test_it_knows_the_capital_of_france_and_is_offered_no_tools(start):
 
 
 async def test_it_keeps_to_a_stop_sequence_and_to_its_context(start):
-    model = {"stop": "is Paris", "context_tokens": 256, "max_output_tokens": 32}
+    model = {"stop": "is Paris", "context_tokens": 256, "max_output_tokens": 12}
     providers = await start(cpu={"kind": "local", "models": {NAME: model}}, models={"fast": [f"cpu:{NAME}"]})
 
     stopped = await ask(providers, "What is the capital of France?")
     cut = await ask(providers, "zq xj " * 300 + "Say yes.")
 
     assert stopped.shown == stopped.text == "The capital of France "
-    assert cut.completion.usage.input_tokens <= 224
+    assert cut.completion.usage.input_tokens <= 244
     assert "left out" in cut.completion.note
 
 

@@ -130,15 +130,20 @@ async def test_the_vendors_key_is_not_sent_to_a_server_that_the_file_names(serve
     assert server.headers[0]["Authorization"] == "Bearer none"
 
 
-async def test_a_known_models_abilities_and_quirks_are_looked_up(serve, start):
+async def test_openais_own_models_get_the_output_cap_under_its_new_name(serve, start):
     server = await serve("Hi.")
-    providers = await start(main=provider(server), models={"fast": ["main:o3-mini"]})
+    await ask(await start(main=provider(server), models={"fast": ["main:gpt-4o"]}))
+    assert server.requests[0]["max_completion_tokens"] == 4096
+
+
+async def test_a_known_models_abilities_are_looked_up(serve, start):
+    main = provider(await serve("Hi."), kind="deepseek")
+    providers = await start(main=main, models={"fast": ["main:deepseek-v4-pro"]})
     picture = UserMessage(text="Look", images=(Image(media_type="image/png", data=b"x"),))
 
     answer = await ask(providers, Prompt(messages=(picture,)))
 
     assert "cannot see images" in answer.completion.note
-    assert server.requests[0]["max_completion_tokens"] == 4096
 
 
 async def test_langsmith_stays_off_whatever_the_environment_says(serve, start, monkeypatch):

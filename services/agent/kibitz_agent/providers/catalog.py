@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from kibitz import Provider
 from kibitz_agent.budgets.prices import Offer, Tariff
-from kibitz_agent.providers.kinds import KINDS, NO_KEY, Address, Connection, Kind
+from kibitz_agent.providers.kinds import KINDS, NO_KEY, OPENAIS_OWN, Address, Connection, Kind
 from kibitz_agent.providers.model import Endpoint, Model
 from kibitz_runtime.config import Config
 from kibitz_runtime.config.providers import (
@@ -60,11 +60,10 @@ class Catalog:
     def offers(self) -> dict[str, Offer]:
         """The models whose price the file leaves to the price list."""
         return {
-            f"{name}:{model}": Offer(model, provider.kind, self._addresses[name][0].base_url)
-            for name, provider in self._providers.items()
-            if provider.kind in KINDS and not KINDS[provider.kind].self_hosted
+            f"{name}:{model}": offer
+            for name, addresses in self._addresses.items()
             for model in self._names[name]
-            if provider.models.get(model, ModelConfig()).price is None
+            if (offer := _offer(self._providers[name], model, addresses[0]))
         }
 
     def connect(self, stack: AsyncExitStack) -> dict[str, Model]:
@@ -175,3 +174,13 @@ def _address(provider: str, index: int, kind: Kind, endpoint: EndpointConfig) ->
             f"The key of endpoint {index + 1} of `{provider}` holds a stray character. Paste it again."
         )
     return Address(base_url, key, is_vendors=base_url == kind.base_url)
+
+
+def _offer(provider: ProviderConfig, model: str, address: Address) -> Offer | None:
+    if KINDS[provider.kind].self_hosted or provider.models.get(model, ModelConfig()).price:
+        return None
+    if address.base_url.startswith("https:"):
+        return Offer(model, provider.kind, address.base_url)
+    # Plain HTTP leads to the operator's own server, unless it is a proxy for the vendor's models.
+    is_proxy = provider.kind != "openai" or OPENAIS_OWN.match(model)
+    return Offer(model, provider.kind, "") if is_proxy else None

@@ -1,5 +1,6 @@
 """The kinds of provider. Each has a module here, imported only when the configuration names it."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from kibitz_agent.providers.chat_model import ChatModelProvider
 
 NO_KEY = "none"
+OPENAIS_OWN = re.compile(r"(chat)?gpt-\d|o\d")
 
 
 @dataclass(frozen=True, repr=False)

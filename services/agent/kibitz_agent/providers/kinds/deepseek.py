@@ -13,7 +13,7 @@ from kibitz_runtime.config.providers import ModelConfig
 class _ChatWithReasoning(ChatDeepSeek):
     """DeepSeek refuses a request with tools whose answers lack `reasoning_content`, which LangChain drops."""
 
-    def _get_request_payload(self, input_: LanguageModelInput, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
+    def _get_request_payload(self, input_: LanguageModelInput, **kwargs: Any) -> dict[str, Any]:
         payload = super()._get_request_payload(input_, **kwargs)
         if payload.get("tools"):
             for sent, message in zip(

@@ -1,17 +1,14 @@
 """OpenAI, and every server that speaks its protocol."""
 
-import re
 from typing import Any
 
 import httpx2
 from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
 
 from kibitz_agent.providers.chat_model import ChatModelProvider
-from kibitz_agent.providers.kinds import Address, Connection
+from kibitz_agent.providers.kinds import OPENAIS_OWN, Address, Connection
 from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
 from kibitz_runtime.config.providers import ModelConfig
-
-_OPENAIS_OWN = re.compile(r"gpt-\d|o\d")
 
 
 class Client(Connection):
@@ -21,7 +18,7 @@ class Client(Connection):
 
     def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
         # ChatOpenAI renames `max_tokens` as OpenAI's models demand, to a field that other servers may ignore.
-        chat = ChatOpenAI if self._address.is_vendors or _OPENAIS_OWN.match(name) else BaseChatOpenAI
+        chat = ChatOpenAI if self._address.is_vendors or OPENAIS_OWN.match(name) else BaseChatOpenAI
         responses = None if self._address.is_vendors else False
         return ChatModelProvider(chat(**self._arguments(name, settings), use_responses_api=responses))
 

@@ -46,13 +46,13 @@ class ChatLocal(BaseChatModel):
                 if stopped:
                     break
                 certain = _certain_length(text, self.settings.stop)
-                yield ChatGenerationChunk(message=AIMessageChunk(text[shown:certain]))
+                yield ChatGenerationChunk(message=AIMessageChunk(content=text[shown:certain]))
                 shown = max(shown, certain)
         usage = UsageMetadata(
             input_tokens=len(prompt), output_tokens=len(ids), total_tokens=len(prompt) + len(ids)
         )
         yield ChatGenerationChunk(
-            message=AIMessageChunk(text[shown:], usage_metadata=usage),
+            message=AIMessageChunk(content=text[shown:], usage_metadata=usage),
             generation_info={"finish_reason": "stop" if stopped or len(ids) < limit else "length"},
         )
 

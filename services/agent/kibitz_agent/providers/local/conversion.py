@@ -51,7 +51,7 @@ def convert(source: Path, target: Path) -> None:
     spec.config.layer_norm_epsilon = config["rms_norm_eps"]
     spec.config.bos_token, spec.config.eos_token, spec.config.unk_token = START, END, END
     spec.register_vocabulary(_vocabulary(source))
-    _place_weights(spec.decoder, dict(safetensors.deserialize((source / "model.safetensors").read_bytes())))
+    _place_weights(spec.decoder, source / "model.safetensors")
     spec.validate()
     spec.optimize(quantization="int8")
     target.mkdir()
@@ -74,11 +74,13 @@ def _vocabulary(source: Path) -> list[str]:
     return sorted(ids, key=lambda token: ids[token])
 
 
-def _place_weights(decoder: Any, tensors: dict[str, Any]) -> None:
+def _place_weights(decoder: Any, file: Path) -> None:
+    tensors = dict(safetensors.deserialize(file.read_bytes()))  # type: ignore[no-untyped-call]
+
     def take(name: str) -> NDArray[np.float32]:
         tensor = tensors.pop(f"model.{name}.weight")
         # A bfloat16, which numpy lacks, is a float32 without its low 16 bits.
-        bits = np.left_shift(np.frombuffer(tensor["data"], "<u2"), 16, dtype=np.uint32)
+        bits: NDArray[np.uint32] = np.left_shift(np.frombuffer(tensor["data"], "<u2"), 16, dtype=np.uint32)
         return bits.view(np.float32).reshape(tensor["shape"])
 
     decoder.scale_embeddings = False
