@@ -9,13 +9,20 @@ PRESENCE_KEY = "kibitz:speech:workers"
 """It lasts only while a worker renews it, so that nobody waits for a worker that is gone."""
 CALL_SECONDS = 480
 """How long the agent waits for an answer, the time in the queue and a model's download included."""
+ANSWER_FILE = "answer.ogg"
 
 
 class Transcribe(Document):
     """Answered with a `Transcript`. The worker downloads the file itself, so no audio is put in Redis."""
 
     kind: Literal["transcribe"] = "transcribe"
+    attachment_id: int
     url: str
+
+    @property
+    def key(self) -> str:
+        """Where the transcript is kept for a while, for a take-over and for replies to the message."""
+        return f"kibitz:speech:transcript:{self.attachment_id}"
 
 
 class Transcript(Document):
@@ -27,10 +34,10 @@ class Transcript(Document):
     """Why the file was not heard, in words for a member."""
 
 
-class Speak(Document):
+class Record(Document):
     """Answered with a `Recording`."""
 
-    kind: Literal["speak"] = "speak"
+    kind: Literal["record"] = "record"
     markdown: str
 
 

@@ -34,7 +34,7 @@ class _Link(Generic[T]):
         """A failure ends the block and goes no further."""
         try:
             yield
-        except Exception as error:  # noqa: BLE001  it may be an extension's code
+        except Exception as error:  # it may be an extension's code
             failure = error if isinstance(error, SpeechError) else SpeechError(type(error).__name__)
             self.rests_until = time.monotonic() + failure.rest_seconds
             CALLS.labels(self.part, self.kind, "failed").inc()

@@ -6,8 +6,7 @@ import httpx
 
 from kibitz import Hub
 from kibitz.loading import load_extensions
-from kibitz_contracts.speech import CALL_SECONDS, PRESENCE_KEY, QUEUE, Speak, Transcribe
-from kibitz_runtime.blobs import Blobs
+from kibitz_contracts.speech import CALL_SECONDS, PRESENCE_KEY, QUEUE, Record, Transcribe
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Config, Environment
 from kibitz_runtime.errors import StartupError
@@ -35,10 +34,10 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
     ):
         ears = build_ears(config.speech, http, hub.ears)
         mouths = build_mouths(config.speech, http, hub.mouths)
-        desk = Desk(ears, mouths, http, Blobs(broker, config.limits), config)
+        desk = Desk(ears, mouths, http, broker, config)
         files = Worker(Queue(broker, QUEUE), slots=_FILE_SLOTS, timeout=CALL_SECONDS)
         files.on(Transcribe, lambda request, _job: desk.transcribe(request))
-        files.on(Speak, lambda request, _job: desk.speak(request))
+        files.on(Record, lambda request, _job: desk.record(request))
 
         async with in_background(_stay_present(broker)):
             lifecycle.ready_when(redis=broker.is_up)

@@ -24,7 +24,7 @@ def required(config: Backend, key: str) -> str:
 
 
 def api_key(config: Backend, variable: str) -> str:
-    """The vendor's variable is never sent to another server than the vendor's. Such a server may need none."""
+    """The vendor's variable goes only to the vendor's own server. Another server may need no key."""
     given = config.api_key.get_secret_value() if config.api_key else ""
     key = (given if given or config.base_url else os.environ.get(variable, "")).strip()
     if not key and not config.base_url:
@@ -73,7 +73,7 @@ class Vendor:
 
     async def audio(self, path: str, **request: Any) -> AsyncIterator[bytes]:
         async with self._post(path, **request) as response:
-            if re.search("text/|json|mpeg|mp3", media_type := response.headers.get("Content-Type", "")):
+            if re.search("text/|json", media_type := response.headers.get("Content-Type", "")):
                 raise SpeechError(f"The answer is {media_type}, not raw audio. Check base_url.")
             async for chunk in response.aiter_bytes():
                 yield chunk

@@ -23,7 +23,7 @@ def spectrogram(samples: NDArray[np.float32], bands: int) -> NDArray[np.float32]
 
 @cache
 def _filters(bands: int) -> NDArray[np.float32]:
-    """Triangles of equal area on Slaney's scale, which is linear up to 1 kHz (15 mels) and then logarithmic."""
+    """Triangles of equal area on Slaney's scale, linear up to 1 kHz (15 mels) and then logarithmic."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(MODEL_RATE / 2000) / step, bands + 2)
     corners = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * step))

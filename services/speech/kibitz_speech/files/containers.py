@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition
 
 from kibitz.speech import BYTES_PER_SECOND, SAMPLE_RATE
 from kibitz_speech.audio import from_frame, to_frame
@@ -16,7 +17,7 @@ _SLACK_SECONDS = 1
 
 
 class Unhearable(Exception):
-    """Its message ends the sentence "I skipped the file: …"."""
+    """Its message is a clause for the member that names the cause."""
 
 
 def decode(file: bytes, most_minutes: float) -> Iterator[bytes]:
@@ -40,10 +41,13 @@ def _open(file: bytes) -> InputContainer:
     container = av.open(
         io.BytesIO(file), "r", options={"format_whitelist": _FORMATS}, metadata_errors="ignore"
     )
-    if not container.streams.audio:
-        container.close()
-        raise Unhearable("it has no sound")
-    return container
+    moving = [
+        stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition
+    ]
+    if container.streams.audio and not moving:
+        return container
+    container.close()
+    raise Unhearable("it is a video" if moving else "it has no sound")
 
 
 def _claims_more(file: bytes, seconds: float) -> bool:

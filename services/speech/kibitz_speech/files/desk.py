@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator
 import httpx
 
 from kibitz.speech import SpeechError
-from kibitz_contracts.speech import Recording, Speak, Transcribe, Transcript
+from kibitz_contracts.speech import Record, Recording, Transcribe, Transcript
 from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Config
 from kibitz_speech.audio import seconds
 from kibitz_speech.chains import Ears, Mouths
@@ -16,39 +17,45 @@ from kibitz_speech.files.utterances import utterances
 from kibitz_speech.speakable import speakable
 
 _DOWNLOAD_SECONDS = 30
+_KEPT_SECONDS = 3600
 
 
 class Desk:
     def __init__(
-        self, ears: Ears, mouths: Mouths, http: httpx.AsyncClient, blobs: Blobs, config: Config
+        self, ears: Ears, mouths: Mouths, http: httpx.AsyncClient, broker: Broker, config: Config
     ) -> None:
         self._ears = ears
         self._mouths = mouths
         self._http = http
-        self._blobs = blobs
+        self._broker = broker
+        self._blobs = Blobs(broker, config.limits)
         self._most_minutes = config.speech.file_minutes
         self._most_bytes = config.limits.attachment_bytes
 
     async def transcribe(self, request: Transcribe) -> Transcript:
+        if known := await self._broker.run("GET", request.key):
+            return Transcript.model_validate_json(known)
         try:
             file = await self._download(request.url)
-            return Transcript(text=" ".join([text async for text in self._words_in(file)]))
+            transcript = Transcript(text=" ".join([text async for text in self._words_in(file)]))
         except Unhearable as cause:
             return Transcript(problem=str(cause))
         except SpeechError:
             return Transcript(problem="speech recognition is not working just now")
+        await self._broker.run("SET", request.key, transcript.model_dump_json(), "EX", _KEPT_SECONDS)
+        return transcript
 
-    async def speak(self, request: Speak) -> Recording:
+    async def record(self, request: Record) -> Recording:
         if not (text := await asyncio.to_thread(speakable, request.markdown)):
             return Recording()
         try:
-            file = await self._record(text)
+            file = await self._file_of(text)
         except SpeechError:
             return Recording(problem="speech synthesis is not working just now")
         if file is None:
             return Recording(problem="it is too long to say")
-        blob = await self._blobs.put(file) if file else None
-        return Recording(blob=blob, problem="there is no room for the file" if file and not blob else "")
+        blob = await self._blobs.put(file)
+        return Recording(blob=blob) if blob else Recording(problem="there is no room for the file")
 
     async def _words_in(self, file: bytes) -> AsyncIterator[str]:
         """One utterance at a time, so that files take turns and a long one needs no more memory."""
@@ -57,7 +64,7 @@ class Desk:
             async for text in self._ears.hear(utterance):
                 yield text
 
-    async def _record(self, text: str) -> bytes | None:
+    async def _file_of(self, text: str) -> bytes | None:
         """None if it would last too long."""
         writer, length = OggWriter(), 0.0
         async for audio in self._mouths.speak(text):
@@ -65,6 +72,8 @@ class Desk:
             if length > 60 * self._most_minutes:
                 return None
             await asyncio.to_thread(writer.write, audio)
+        if not length:
+            raise SpeechError("The mouth gave no audio.")
         return writer.finish()
 
     async def _download(self, url: str) -> bytes:
