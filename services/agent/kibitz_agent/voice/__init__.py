@@ -1,0 +1,1 @@
+"""Calls in voice channels: the commands, and answers that are said rather than posted."""

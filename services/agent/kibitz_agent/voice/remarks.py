@@ -1,0 +1,24 @@
+"""Has something said in a call that nobody there asked for."""
+
+import uuid
+
+from kibitz_agent.voice.sentences import lines_of
+from kibitz_contracts.voice import Line
+from kibitz_runtime.calls import Calls, Link
+
+
+async def speak_remark(calls: Calls, guild_id: int, text: str) -> bool:
+    """False if the bot is in no call in that server. Everyone in the call hears it."""
+    if call := await calls.of(guild_id):
+        await say(calls.link(call.id), text)
+    return call is not None
+
+
+async def say(link: Link, text: str) -> None:
+    """It waits for its turn and can be talked over, as an answer can."""
+    answer_id = uuid.uuid4().hex
+    lines = [
+        Line(answer_id=answer_id, number=number, text=line)
+        for number, line in enumerate(lines_of(text, final=True))
+    ]
+    await link.say([*lines, Line(answer_id=answer_id, ends="complete")])

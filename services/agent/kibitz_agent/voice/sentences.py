@@ -1,0 +1,70 @@
+"""Cuts an answer, finished or not, into the lines that are said. Pure functions."""
+
+import math
+from collections.abc import Sequence
+
+import regex
+
+from kibitz_agent.rendering.figures import Figure, find_figures
+from kibitz_agent.text.code import FENCED
+
+SHORTEST = 20
+"""A mouth gives a shorter line an odd tune."""
+LONGEST = 300
+MOST_SPOKEN = 3000
+
+_UNSAID = regex.compile(rf"{FENCED}|\|\|[^\n]+?\|\|")
+_TO_BE_READ = regex.compile(r"https?://|www\.|\]\(|\$\$|\\\[|`[^`\n]{31,}`")
+_MAY_BE_A_TABLE = regex.compile(r"(?m)^[^\n|]*+\|[^\n]*+(?:\n[^\n]*+)?\Z")
+_SHORT_FORM = r"(?:\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|vs)|(?m:^)[ \t]*\d+)"
+_END = rf"(?:(?<!{_SHORT_FORM})\.|[!?…।؟])[\"'”’)*_]*\s|[。！？]|\n"
+_SENTENCE_END = regex.compile(_END)
+_CLAUSE_END = regex.compile(rf"{_END}|[,;:]\s|[，；]")
+
+
+def lines_of(text: str, *, final: bool) -> list[str]:
+    """Until `final`, only the lines that more text cannot change."""
+    lines = _cut(_prose(text, final), final)
+    total = 0
+    return [line for line in lines if (total := total + len(line)) <= MOST_SPOKEN]
+
+
+def must_be_posted(text: str) -> bool:
+    """Whether a listener would miss some of it: code, a figure, a link, or the end of a long answer."""
+    has_figure = any(isinstance(piece, Figure) for piece in find_figures(text))
+    return has_figure or len(text) > MOST_SPOKEN or bool(_UNSAID.search(text) or _TO_BE_READ.search(text))
+
+
+def heard_of(lines: Sequence[str], lines_heard: float) -> str:
+    """Within a line, words are taken to be evenly paced."""
+    part, whole = math.modf(lines_heard)
+    heard = list(lines[: int(whole)])
+    for line in lines[int(whole) : int(whole) + 1]:
+        begun = line[: int(len(line) * part)]
+        heard.append(begun.rpartition(" ")[0] if " " in line else begun)
+    return " ".join(filter(None, heard))
+
+
+def _prose(text: str, final: bool) -> str:
+    if not final and "|" in text:
+        text = _MAY_BE_A_TABLE.sub("", text)
+    pieces = find_figures(text, growing=not final)
+    return "".join(_UNSAID.sub("\n", piece) if isinstance(piece, str) else "\n" for piece in pieces)
+
+
+def _cut(prose: str, final: bool) -> list[str]:
+    """The first line may end at a comma, since a mouth is slower to start on a long one."""
+    lines: list[str] = []
+    while rest := prose.lstrip():
+        found = (_SENTENCE_END if lines else _CLAUSE_END).search(rest, SHORTEST - 1, LONGEST)
+        if found:
+            end = found.end()
+        elif len(rest) > LONGEST:
+            end = rest.rfind(" ", SHORTEST, LONGEST) + 1 or LONGEST
+        elif final:
+            end = len(rest)
+        else:
+            break
+        lines.append(regex.sub(r"\s*\n\s*", "\n", rest[:end].strip()))
+        prose = rest[end:]
+    return lines

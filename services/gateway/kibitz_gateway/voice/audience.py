@@ -1,0 +1,48 @@
+"""Who in a voice channel may be heard: the rules of a message, and each member's own choice."""
+
+import discord
+from cachetools import TTLCache
+
+from kibitz_contracts.voice import Roster
+from kibitz_gateway.budget import RequestBudget, Urgency
+from kibitz_gateway.door import Door
+from kibitz_runtime.calls import Calls
+
+ROLES_SECONDS = 60
+"""Without the Members intent, Discord tells of no change to a member's roles."""
+_REMEMBERED_MEMBERS = 10_000
+
+
+class Audience:
+    def __init__(self, door: Door, calls: Calls, budget: RequestBudget) -> None:
+        self._door = door
+        self._calls = calls
+        self._budget = budget
+        self._members: TTLCache[tuple[int, int], discord.Member] = TTLCache(
+            _REMEMBERED_MEMBERS, ROLES_SECONDS
+        )
+
+    async def roster(self, channel: discord.VoiceChannel) -> Roster:
+        guild, venue = channel.guild, await self._door.venue(channel)
+        found = [await self._member(guild, who) for who in channel.voice_states if who != guild.me.id]
+        people = [person for person in found if person and not person.bot]
+        unheard = await self._calls.unheard([person.id for person in people])
+        checked = [await self._door.check(person, venue) for person in people if person.id not in unheard]
+        return Roster(
+            place=venue.place,
+            settings=venue.settings,
+            bot_name=guild.me.display_name,
+            members=tuple(member for member, refusal in checked if refusal is None),
+            people=len(people),
+        )
+
+    async def _member(self, guild: discord.Guild, member_id: int) -> discord.Member | None:
+        if (member := self._members.get((guild.id, member_id))) is None:
+            try:
+                async with self._budget.spending(Urgency.READ):
+                    member = await guild.fetch_member(member_id)
+            except (discord.HTTPException, OSError):
+                member = guild.get_member(member_id)
+            if member:
+                self._members[guild.id, member_id] = member
+        return member

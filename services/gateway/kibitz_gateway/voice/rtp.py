@@ -1,0 +1,39 @@
+"""Opens the RTP packets of Discord's voice server, as far as the transport's encryption goes."""
+
+import struct
+from typing import NamedTuple
+
+from nacl.secret import Aead
+
+SILENCE = b"\xf8\xff\xfe"
+"""Opus for 20 ms of nothing. It ends each stretch of speech, and is never encrypted end to end."""
+
+_HEAD = struct.Struct(">BBHII")
+_VERSION, _OPUS = 2, 0x78
+_PADDED, _EXTENDED = 0x20, 0x10
+_NONCE_BYTES = 4
+
+
+class Header(NamedTuple):
+    ssrc: int
+    sequence: int
+
+
+def audio_header(packet: bytes) -> Header | None:
+    """None for all else that comes on the socket, such as video and reports."""
+    if len(packet) < _HEAD.size + Aead.MACBYTES + _NONCE_BYTES:
+        return None
+    flags, kind, sequence, _, ssrc = _HEAD.unpack_from(packet)
+    return Header(ssrc, sequence) if flags >> 6 == _VERSION and kind & 0x7F == _OPUS else None
+
+
+def payload(packet: bytes, key: bytes) -> bytes:
+    """Raises `CryptoError`. An extension's first word is in the clear, and the rest of it is encrypted."""
+    flags = packet[0]
+    clear, extension = _HEAD.size + 4 * (flags & 0x0F), 0
+    if flags & _EXTENDED:
+        clear += 4
+        extension = 4 * int.from_bytes(packet[clear - 2 : clear])
+    nonce = packet[-_NONCE_BYTES:].ljust(Aead.NONCE_SIZE, b"\0")
+    body = Aead(key).decrypt(packet[clear:-_NONCE_BYTES], packet[:clear], nonce)[extension:]
+    return body[: len(body) - body[-1]] if flags & _PADDED and body else body

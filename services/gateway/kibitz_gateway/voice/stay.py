@@ -1,0 +1,182 @@
+"""The bot's stay in one voice channel: joining, saying so, rejoining, and knowing when to leave."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import discord
+import structlog
+from prometheus_client import Counter
+
+from kibitz_contracts.replies import Destination, Part, Reply
+from kibitz_contracts.snowflakes import snowflake_at
+from kibitz_contracts.voice import Call, Joined, Roster
+from kibitz_gateway import translate
+from kibitz_gateway.voice.audience import Audience
+from kibitz_gateway.voice.connection import UNREACHABLE, Connection, connected
+from kibitz_gateway.voice.relay import Relay
+from kibitz_runtime.calls import Calls
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.tasks import in_background
+
+log = structlog.get_logger()
+
+ROSTER_SECONDS = 0.5
+EMPTY_SECONDS = 5
+FIRST_WORKER_SECONDS, NEXT_WORKER_SECONDS = 10, 90
+TRIES = 5
+STEADY_SECONDS = 60
+"""A connection that lasted this long was no failed try. One rejoin in this time may be for keys."""
+MOST_FAILURES = 100
+"""Two seconds of one speaker's packets. A few fail at any change of keys."""
+_DISPLACED_SECONDS = 1
+
+LISTENING = (
+    "**I am listening in this channel.** What you say is turned into text so that I can answer; no audio is "
+    "stored. With several of you here, say my name.\n-# `/voice optout` and I never hear you. "
+    "`/voice leave` sends me away."
+)
+NOT_A_VOICE_CHANNEL = "I can only join an ordinary voice channel that I can see."
+NOT_PERMITTED = "I need the Connect, Speak and Send Messages permissions in that voice channel."
+NOBODY = "There is nobody in that voice channel whom I may hear. Am I off or paused there?"
+NO_WORKER = "I have no speech worker free, so I cannot listen. Please try again later."
+NO_CONNECTION = "I cannot reach Discord's voice server. Please try again later."
+
+REJOINS = Counter("kibitz_voice_rejoins_total", "Voice connections that were made again.", ["reason"])
+
+
+class Over(Exception):
+    """The call ends. Its message, if it has one, is for the members."""
+
+
+class Stay:
+    def __init__(
+        self, call: Call, client: discord.Client, calls: Calls, audience: Audience, outbox: Outbox
+    ) -> None:
+        self._call = call
+        self._client = client
+        self._calls = calls
+        self._audience = audience
+        self._outbox = outbox
+        self._link = calls.link(call.id)
+        self._heard: set[int] = set()
+        self._joined = False
+        self._staffed = asyncio.Event()
+        self._rekeyed_at = -float("inf")
+
+    async def run(self) -> None:
+        """Returns when the call is over. If it is cancelled instead, the next gateway carries on."""
+        try:
+            await self._begin()
+            async with in_background(self._keep_roster()):
+                await self._staffed.wait()
+                await self._stay_connected()
+        except Over as over:
+            log.info("A call ended", call=str(self._call.id), reason=str(over))
+            if not self._joined:
+                await self._link.tell_joined(Joined(problem=str(over) or NOBODY))
+            elif str(over):
+                await self._post("left", f"I left the call. {over}")
+        await self._calls.end(self._call)
+
+    async def _begin(self) -> None:
+        self._joined = await self._link.was_announced()
+        roster = await self._audience.roster(self._channel())
+        if not (roster.members or self._joined):
+            raise Over(NOBODY)
+        await self._calls.staff(self._call)
+
+    def _channel(self) -> discord.VoiceChannel:
+        """Looked up each time, because a new session with Discord makes new objects."""
+        channel = self._client.get_channel(self._call.channel_id)
+        if not isinstance(channel, discord.VoiceChannel):
+            raise Over(NOT_A_VOICE_CHANNEL)
+        allowed = translate.own_permissions(channel)
+        if not (allowed.connect and allowed.speak and allowed.send_messages):
+            raise Over(NOT_PERMITTED)
+        return channel
+
+    async def _keep_roster(self) -> None:
+        peopled_at = time.monotonic()
+        worker_due = peopled_at + (NEXT_WORKER_SECONDS if self._joined else FIRST_WORKER_SECONDS)
+        while True:
+            roster = await self._audience.roster(self._channel())
+            self._hear(roster)
+            now = time.monotonic()
+            if await self._link.send_roster(roster):
+                self._staffed.set()
+                worker_due = now + NEXT_WORKER_SECONDS
+            if roster.people:
+                peopled_at = now
+            if now > peopled_at + EMPTY_SECONDS:
+                raise Over
+            if now > worker_due:
+                raise Over(NO_WORKER)
+            await asyncio.sleep(ROSTER_SECONDS)
+
+    def _hear(self, roster: Roster) -> None:
+        self._heard.clear()
+        self._heard.update(member.id for member in roster.members)
+
+    async def _stay_connected(self) -> None:
+        failed = 0
+        while failed < TRIES:
+            began = time.monotonic()
+            try:
+                reason = await self._connect()
+            except UNREACHABLE as error:
+                log.warning("The voice server cannot be reached", error=type(error).__name__)
+                if not self._joined:
+                    break
+                reason = "unreachable"
+            REJOINS.labels(reason).inc()
+            failed = 0 if time.monotonic() > began + STEADY_SECONDS else failed + 1
+            await asyncio.sleep(2 ** max(failed - 1, 0) - 1)
+        raise Over(NO_CONNECTION)
+
+    async def _connect(self) -> str:
+        """Serve one connection. Returns why another is needed."""
+        relay = Relay(self._link)
+        async with (
+            connected(self._channel(), self._heard, relay.hear) as connection,
+            in_background(relay.run(connection)),
+        ):
+            if not self._joined:
+                self._joined = True
+                await self._post("listening", LISTENING)
+                await self._link.announce()
+                await self._link.tell_joined(Joined())
+            while not await _is_set(connection.lost, ROSTER_SECONDS):
+                if self._needs_new_keys(connection):
+                    return "keys"
+            if not await _is_set(connection.displaced, _DISPLACED_SECONDS):
+                return "dropped"
+        if connection.moved_to:
+            moved = {"id": snowflake_at(time.time()), "channel_id": connection.moved_to}
+            await self._calls.open(self._call.model_copy(update=moved))
+        raise Over
+
+    def _needs_new_keys(self, connection: Connection) -> bool:
+        """Not too often: it may be the speaker's keys that are wrong, and the others can still be heard."""
+        now = time.monotonic()
+        if (
+            max(connection.failures.values(), default=0) < MOST_FAILURES
+            or now < self._rekeyed_at + STEADY_SECONDS
+        ):
+            return False
+        self._rekeyed_at = now
+        return True
+
+    async def _post(self, name: str, text: str) -> None:
+        channel = self._client.get_channel(self._call.channel_id)
+        if isinstance(channel, discord.VoiceChannel):
+            to = Destination(place=translate.place(channel))
+            await self._outbox.publish(
+                Reply(id=f"call-{self._call.id}-{name}", to=to, parts=(Part(text=text),))
+            )
+
+
+async def _is_set(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
+    return event.is_set()

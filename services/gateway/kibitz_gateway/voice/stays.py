@@ -1,0 +1,55 @@
+"""Makes the bot's presence in voice channels match the calls that are open."""
+
+import asyncio
+from collections.abc import Collection
+
+import discord
+import structlog
+from prometheus_client import Gauge
+
+from kibitz_contracts.voice import Call
+from kibitz_gateway.voice.audience import Audience
+from kibitz_gateway.voice.stay import Stay
+from kibitz_runtime.calls import Calls
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.tasks import in_background
+
+log = structlog.get_logger()
+
+CALLS = Gauge("kibitz_voice_calls", "Calls that this gateway holds.")
+
+
+class Stays:
+    def __init__(self, client: discord.Client, calls: Calls, audience: Audience, outbox: Outbox) -> None:
+        self._client = client
+        self._calls = calls
+        self._audience = audience
+        self._outbox = outbox
+        self._running: dict[Call, asyncio.Task[None]] = {}
+
+    async def run(self, shards: Collection[int]) -> None:
+        """Until cancelled. Calls outlive the gateway, so it starts with those that are open."""
+        await self._client.wait_until_ready()
+        changed = asyncio.Event()
+        async with in_background(self._calls.follow(changed.set)), asyncio.TaskGroup() as group:
+            while await changed.wait():
+                changed.clear()
+                wanted = {call for call in await self._calls.all() if call.shard in shards}
+                await self._leave(self._running.keys() - wanted)
+                for call in wanted - self._running.keys():
+                    self._running[call] = group.create_task(self._stay(call))
+                CALLS.set(len(self._running))
+
+    async def _leave(self, calls: Collection[Call]) -> None:
+        """To the end, since a server's next call needs its one voice connection."""
+        if tasks := [self._running.pop(call) for call in calls]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    async def _stay(self, call: Call) -> None:
+        try:
+            await Stay(call, self._client, self._calls, self._audience, self._outbox).run()
+        except Exception:
+            log.exception("A call failed", call=str(call.id))
+            await self._calls.end(call)

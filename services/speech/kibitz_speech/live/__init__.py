@@ -1,0 +1,1 @@
+"""Live calls: a listener for each speaker, utterances as turns, and answers said aloud."""

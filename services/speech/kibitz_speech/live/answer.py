@@ -1,0 +1,101 @@
+"""An answer on its way to being said: its lines, their audio, and how far it has got."""
+
+import asyncio
+import time
+from collections import deque
+
+from kibitz.speech import Mouth
+from kibitz_contracts.voice import Line
+from kibitz_speech.opus import FRAME_BYTES
+from kibitz_speech.speakable import speakable
+
+PREPARED_AHEAD = 2
+"""The sentence that plays and the next one: what is never said should not be paid for."""
+BREATH_SECONDS = 3
+"""An answer with nothing to say for longer than this is waiting for a tool."""
+
+
+class Sentence:
+    def __init__(self, entry_id: bytes, line: Line) -> None:
+        self.entry_id = entry_id
+        self.line = line
+        self.audio = bytearray()
+        self.position = 0
+        self.making: asyncio.Task[None] | None = None
+
+    @property
+    def is_made(self) -> bool:
+        return self.making is not None and self.making.done()
+
+    async def make(self, mouth: Mouth) -> None:
+        if text := speakable(self.line.text):
+            async for audio in mouth.speak(text):
+                self.audio += audio
+        self.audio += bytes(-len(self.audio) % FRAME_BYTES)
+
+
+class Answer:
+    def __init__(self, first: Line) -> None:
+        self.id = first.answer_id
+        self.asked = first.asked
+        self.complete = False
+        self.started = first.number > 0
+        """After a take-over, an answer begins where the other worker left off."""
+        self.active_at = time.monotonic()
+        """When it last played, or got something to say after having nothing."""
+        self.entry_ids: list[bytes] = []
+        self._sentences: deque[Sentence] = deque()
+        self._lines_done = first.number
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self._sentences)
+
+    @property
+    def lines_heard(self) -> float:
+        first = self._sentences[0] if self._sentences else None
+        return self._lines_done + (first.position / len(first.audio) if first and first.audio else 0)
+
+    def is_for(self, member_id: int) -> bool:
+        return self.asked is not None and self.asked.asker_id == member_id
+
+    def was_being_said(self, at: float) -> bool:
+        return self.started and (self.is_due or at < self.active_at + BREATH_SECONDS)
+
+    def add(self, entry_id: bytes, line: Line) -> None:
+        self.entry_ids.append(entry_id)
+        self.complete = line.ends is not None
+        if line.text:
+            if not self._sentences:
+                self.active_at = time.monotonic()
+            self._sentences.append(Sentence(entry_id, line))
+
+    def prepare(self, mouth: Mouth) -> None:
+        for sentence in list(self._sentences)[:PREPARED_AHEAD]:
+            sentence.making = sentence.making or asyncio.create_task(sentence.make(mouth))
+
+    def peek(self, frames: int) -> bytes:
+        """At most this many whole frames of what comes next."""
+        sentence = self._sentences[0]
+        ready = min(frames, (len(sentence.audio) - sentence.position) // FRAME_BYTES)
+        return bytes(sentence.audio[sentence.position : sentence.position + ready * FRAME_BYTES])
+
+    def advance(self, length: int) -> None:
+        self._sentences[0].position += length
+        self.started, self.active_at = True, time.monotonic()
+
+    def take_said(self) -> list[bytes]:
+        """The entries of the sentences that have been said. Raises `SpeechError` if one cannot be."""
+        said = []
+        while self._sentences and (first := self._sentences[0]).making and first.is_made:
+            first.making.result()
+            if first.position < len(first.audio):
+                break
+            said.append(self._sentences.popleft().entry_id)
+            self._lines_done += 1
+        return said
+
+    def close(self) -> None:
+        for sentence in self._sentences:
+            if sentence.making and not sentence.making.cancel():
+                sentence.making.exception()  # it no longer matters, and asyncio would report it

@@ -1,0 +1,116 @@
+"""One call in the hands of a speech worker."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from kibitz.speech import SpeechError
+from kibitz_contracts.replies import Destination, Part, Reply
+from kibitz_contracts.voice import Call, Frame, Line, Roster
+from kibitz_runtime.calls import Link
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import Job
+from kibitz_runtime.tasks import in_background
+from kibitz_runtime.turns import Turns
+from kibitz_speech.chains import Ears, Mouths
+from kibitz_speech.live.asking import Asking
+from kibitz_speech.live.listener import UTTERANCES, Listener
+from kibitz_speech.live.player import Player
+from kibitz_speech.opus import FRAME_BYTES
+
+TICK_SECONDS = 0.01
+DEAF = "I cannot make out speech just now, so I missed what was said. Please type it, or try again later."
+
+
+class Conversation:
+    """Speech holds the bot at once. Words then end what it was saying; after a mere noise, it goes on."""
+
+    def __init__(
+        self, call: Call, link: Link, ears: Ears, mouths: Mouths, turns: Turns, outbox: Outbox
+    ) -> None:
+        self._call = call
+        self._link = link
+        self._ears = ears
+        self._mouths = mouths
+        self._outbox = outbox
+        self._player = Player(link, mouths)
+        self._asking = Asking(call, link, turns)
+        self._listeners: dict[int, Listener] = {}
+        self._roster: Roster | None = None
+        self._arrived: list[tuple[bytes, Line]] = []
+
+    async def run(self, job: Job) -> None:
+        """Until the job is cancelled, which is how a call ends."""
+        following = self._link.follow_heard(self._on_roster, self._on_frame)
+        try:
+            async with in_background(following, self._follow_lines(), self._warm_up()):
+                last = time.monotonic()
+                while True:
+                    await asyncio.sleep(TICK_SECONDS)
+                    waited, last = time.monotonic() - last, time.monotonic()
+                    await self._tick(job, waited)
+        finally:
+            self._player.close()
+            for listener in self._listeners.values():
+                listener.close()
+
+    async def _tick(self, job: Job, waited: float) -> None:
+        while self._arrived:
+            self._player.add(*self._arrived.pop(0))
+        for speaker_id, listener in list(self._listeners.items()):
+            listener.wait(waited)
+            if words := listener.take_words():
+                interrupted = self._player.interrupt(speaker_id, listener.began_at)
+                await self._flush(job)
+                await self._asking.let_end(interrupted)
+                await self._ask(speaker_id, words)
+        await self._player.step(held=any(listener.is_talking for listener in self._listeners.values()))
+        await self._flush(job)
+
+    async def _flush(self, job: Job) -> None:
+        writes, self._player.writes = self._player.writes, []
+        if writes:
+            await job.write(writes)
+
+    async def _ask(self, speaker_id: int, words: str) -> None:
+        assert self._roster
+        for member in self._roster.members:
+            if member.id == speaker_id:
+                since_answer = self._player.since_answer(speaker_id)
+                await self._asking.take(words, member, self._roster, since_answer=since_answer)
+
+    def _on_roster(self, roster: Roster) -> None:
+        """Whoever may no longer be heard takes their unfinished words with them."""
+        self._roster = roster
+        for gone in self._listeners.keys() - {member.id for member in roster.members}:
+            self._listeners.pop(gone).close()
+
+    def _on_frame(self, frame: Frame) -> None:
+        if frame.speaker_id not in self._listeners:
+            if not (self._roster and any(member.id == frame.speaker_id for member in self._roster.members)):
+                return
+            self._listeners[frame.speaker_id] = Listener(self._transcribe)
+        self._listeners[frame.speaker_id].hear(frame)
+
+    async def _follow_lines(self) -> None:
+        async for entry in self._link.lines():
+            self._arrived.append(entry)
+
+    async def _transcribe(self, audio: bytes) -> str:
+        try:
+            return await self._ears.transcribe(audio)
+        except SpeechError:
+            UTTERANCES.labels("failed").inc()
+            assert self._roster
+            to = Destination(place=self._roster.place)
+            await self._outbox.publish(
+                Reply(id=f"call-{self._call.id}-deaf", to=to, parts=(Part(text=DEAF),))
+            )
+            return ""
+
+    async def _warm_up(self) -> None:
+        """Local models load on first use, which the first question should not have to wait for."""
+        with suppress(SpeechError):
+            await self._ears.transcribe(bytes(25 * FRAME_BYTES))
+            async for _ in self._mouths.speak("Hi."):
+                pass

@@ -1,0 +1,112 @@
+"""Says answers in a call: one at a time, at the pace of speech, and never over a speaker."""
+
+import time
+from typing import Literal
+
+from cachetools import LRUCache
+from prometheus_client import Counter
+
+from kibitz.speech import Mouth, SpeechError
+from kibitz_contracts.voice import FRAME_SECONDS, Line, Played
+from kibitz_runtime.calls import MOST_LINES, Link
+from kibitz_runtime.writes import Writes
+from kibitz_speech.live.answer import Answer
+from kibitz_speech.opus import OpusEncoder
+
+LEAD_SECONDS = 0.16
+"""How far ahead of the gateway audio is sent. It is also how long the bot talks on after it is stopped."""
+STUCK_SECONDS = 60
+ORPHANED_SECONDS = 600
+"""No turn runs for longer."""
+
+ANSWERS = Counter("kibitz_voice_answers_total", "Answers in calls, by how their saying ended.", ["outcome"])
+
+Outcome = Literal["whole", "interrupted", "failed"]
+
+
+class Player:
+    """What it has to tell Redis gathers in `writes`, for the job to make."""
+
+    def __init__(self, link: Link, mouth: Mouth) -> None:
+        self.writes: Writes = []
+        self._link = link
+        self._mouth = mouth
+        self._encoder = OpusEncoder()
+        self._answers: dict[str, Answer] = {}
+        self._ended: LRUCache[str, bool] = LRUCache(MOST_LINES)
+        self._answered_at: dict[int, float] = {}
+        self._current: Answer | None = None
+        self._sent_until = 0.0
+
+    def add(self, entry_id: bytes, line: Line) -> None:
+        if line.answer_id in self._ended:
+            self.writes += self._link.striking([entry_id])
+            return
+        answer = self._answers.setdefault(line.answer_id, Answer(line))
+        answer.add(entry_id, line)
+        if line.ends == "withdrawn":
+            self._end(answer, "interrupted")
+
+    def since_answer(self, member_id: int) -> float:
+        if any(answer.is_for(member_id) for answer in self._answers.values()):
+            return 0
+        return time.monotonic() - self._answered_at.get(member_id, -float("inf"))
+
+    def interrupt(self, speaker_id: int, began_at: float) -> list[int]:
+        """End what the speaker talked over, and what they did not wait for. Returns those turns' ids."""
+        cut = [
+            answer
+            for answer in self._answers.values()
+            if answer.was_being_said(began_at) or (answer.is_for(speaker_id) and answer.is_due)
+        ]
+        for answer in cut:
+            self._end(answer, "interrupted")
+        return [answer.asked.turn_id for answer in cut if answer.asked]
+
+    async def step(self, *, held: bool) -> None:
+        """Called every few milliseconds. While `held`, audio is made but not sent."""
+        for answer in list(self._answers.values()):
+            if outcome := self._outcome(answer):
+                self._end(answer, outcome)
+        if not (self._current and self._current.was_being_said(time.monotonic())):
+            self._current = next((answer for answer in self._answers.values() if answer.is_due), None)
+        if self._current and self._current.is_due:
+            self._current.prepare(self._mouth)
+            if not held:
+                await self._send(self._current)
+
+    def close(self) -> None:
+        for answer in self._answers.values():
+            answer.close()
+
+    async def _send(self, answer: Answer) -> None:
+        now = time.monotonic()
+        start = max(self._sent_until, now)
+        if audio := answer.peek(int((now + LEAD_SECONDS - start) / FRAME_SECONDS)):
+            packets = self._encoder.encode(audio)
+            self._sent_until = start + len(packets) * FRAME_SECONDS
+            if await self._link.send_said(packets):  # while the gateway rejoins, the answer waits
+                answer.advance(len(audio))
+
+    def _outcome(self, answer: Answer) -> Outcome | None:
+        try:
+            self.writes += self._link.striking(answer.take_said())
+        except SpeechError:
+            return "failed"
+        if answer.complete and not answer.is_due:
+            return "whole"
+        patience = STUCK_SECONDS if answer.is_due else ORPHANED_SECONDS
+        return "failed" if time.monotonic() > answer.active_at + patience else None
+
+    def _end(self, answer: Answer, outcome: Outcome) -> None:
+        ANSWERS.labels(outcome).inc()
+        answer.close()
+        self._ended[self._answers.pop(answer.id).id] = True
+        if self._current is answer:
+            self._current = None
+        self.writes += self._link.striking(answer.entry_ids)
+        if answer.asked:
+            self._answered_at[answer.asked.asker_id] = time.monotonic()
+            self.writes += self._link.reporting(
+                answer.id, Played(outcome=outcome, lines_heard=answer.lines_heard)
+            )

@@ -1,0 +1,33 @@
+"""Serves calls as jobs, so that a call whose worker dies passes to another when its lease ends."""
+
+import asyncio
+
+from kibitz_contracts.voice import Call
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.calls import Calls
+from kibitz_runtime.config import Config
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import Job, Worker
+from kibitz_runtime.turns import Turns
+from kibitz_speech.activity import load_model
+from kibitz_speech.chains import Ears, Mouths
+from kibitz_speech.live.conversation import Conversation
+
+_LONGEST_SECONDS = 365 * 24 * 3600
+"""A call is ended by the gateway, but a job must have a limit."""
+
+
+async def serve_calls(
+    broker: Broker, config: Config, ears: Ears, mouths: Mouths, stopping: asyncio.Event
+) -> None:
+    """Until `stopping`, when its calls are handed on at once."""
+    await asyncio.to_thread(load_model)
+    calls, turns, outbox = Calls(broker), Turns(broker, config.limits), Outbox(broker)
+
+    async def serve(call: Call, job: Job) -> None:
+        if await calls.of(call.guild_id) == call:
+            await Conversation(call, calls.link(call.id), ears, mouths, turns, outbox).run(job)
+
+    worker = Worker(calls.queue, slots=config.workers.calls, timeout=_LONGEST_SECONDS)
+    worker.on(Call, serve)
+    await worker.work(stopping, drain_seconds=0)
