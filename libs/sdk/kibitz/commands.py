@@ -8,11 +8,10 @@ from typing import Annotated, Any, Self, TypedDict, TypeVar, Unpack, overload
 from pydantic import WithJsonSchema
 
 from kibitz.context import ExtensionContext, Permission
-from kibitz.signatures import Function, Signature
+from kibitz.signatures import COMMAND_MARK, Function, Signature, marked_options
 from kibitz_contracts.chat import Attachment, Level
 from kibitz_contracts.commands import Choice, CommandSpec, Option, OptionType
 
-MARK = "__kibitz_command__"
 MOST_CHOICES = 25
 _WORD = r"[-_a-z0-9]{1,32}"
 _TYPES: dict[str, OptionType] = {
@@ -53,18 +52,20 @@ class Command:
         """Takes `CommandOptions` and, for built-in commands, any other field of a `CommandSpec`."""
         signature = Signature(function)
         options: dict[str, Any] = {"name": signature.name, "ephemeral": False, "is_turn": True}
-        options |= {**getattr(function, MARK, {}), **given}
+        options |= {**marked_options(function, COMMAND_MARK), **given}
         autocomplete, level = options.pop("autocomplete", {}), Level(options.pop("permission", "member"))
         if unknown := options.keys() - CommandSpec.model_fields.keys():
             raise TypeError(f"{signature.name}: a command has no option `{unknown.pop()}`.")
         schema = signature.arguments.model_json_schema()
+        if unknown := autocomplete.keys() - schema["properties"].keys():
+            raise TypeError(f"{signature.name} has no parameter `{unknown.pop()}` to autocomplete.")
         spec = CommandSpec(
             **options,
             level=level,
             description=_brief(signature.description, signature.name),
             options=tuple(_option(name, schema, name in autocomplete) for name in schema["properties"]),
         )
-        _check_names(spec)
+        _check(spec)
         return cls(spec, signature.call, autocomplete)
 
 
@@ -76,7 +77,7 @@ def command(function: F | None = None, /, **options: Unpack[CommandOptions]) -> 
     """Mark a function as a slash command. Its parameters are the options, and its result is the answer."""
 
     def mark(function: F) -> F:
-        setattr(function, MARK, options)
+        setattr(function, COMMAND_MARK, options)
         return function
 
     return mark(function) if function else mark
@@ -104,7 +105,7 @@ def _brief(description: str, fallback: str) -> str:
     return text if len(text) <= 100 else f"{text[:99]}…"
 
 
-def _check_names(spec: CommandSpec) -> None:
+def _check(spec: CommandSpec) -> None:
     """Discord refuses all commands together if one of them breaks its rules."""
     if spec.form == "slash" and not re.fullmatch(rf"{_WORD}( {_WORD})?", spec.name):
         raise ValueError(f"`{spec.name}` is no command name: use up to 32 small letters, digits, _ and -.")
@@ -115,3 +116,5 @@ def _check_names(spec: CommandSpec) -> None:
             raise ValueError(
                 f"The option `{option.name}` needs a name in small letters and at most 25 choices."
             )
+        if any(option.autocomplete or not 0 < len(choice.name) <= 100 for choice in option.choices):
+            raise ValueError(f"The choices of `{option.name}` need 1 to 100 characters, and no autocomplete.")

@@ -1,9 +1,10 @@
 """Loads extensions from files, folders and installed packages. One that fails is reported, and left out."""
 
+import asyncio
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -11,8 +12,9 @@ from types import ModuleType
 
 import structlog
 
-from kibitz import commands, tools
 from kibitz.hub import Hub
+from kibitz.signatures import COMMAND_MARK, TOOL_MARK
+from kibitz.tools import is_langchain_tool
 
 log = structlog.get_logger()
 
@@ -47,6 +49,20 @@ async def register(hub: Hub, extension: object) -> None:
             await result
 
 
+async def run_tasks(hub: Hub) -> None:
+    """Run the extensions' background tasks until cancelled. If one fails, the rest go on."""
+
+    async def run(name: str, task: Callable[[], Awaitable[object]]) -> None:
+        try:
+            await task()
+        except (Exception, SystemExit):
+            log.exception("An extension's task failed", task=name)
+
+    async with asyncio.TaskGroup() as group:
+        for name, task in hub.tasks.items():
+            group.create_task(run(name, task))
+
+
 def import_file(path: Path) -> ModuleType:
     """A `.py` file, or a folder with an `__init__.py`."""
     name = f"kibitz_extension_{path.stem}"
@@ -75,10 +91,12 @@ def _add_marked(hub: Hub, module: ModuleType, *, with_langchain_tools: bool) -> 
     """LangChain tools bear no mark of ours, so a module with `setup` is left to add them as it sees fit."""
     public = {id(value): value for name, value in vars(module).items() if not name.startswith("_")}
     for value in public.values():
-        is_function = inspect.isfunction(value)
-        if (with_langchain_tools and tools.is_langchain_tool(value)) or (
-            is_function and hasattr(value, tools.MARK)
-        ):
+        if _bears(value, TOOL_MARK) or (with_langchain_tools and is_langchain_tool(value)):
             hub.add_tool(value)
-        if is_function and hasattr(value, commands.MARK):
+        if _bears(value, COMMAND_MARK):
             hub.add_command(value)
+
+
+def _bears(value: object, mark: str) -> bool:
+    """Looks without running any of the value's code: a proxy or a mock claims to have every attribute."""
+    return inspect.getattr_static(value, mark, None) is not None

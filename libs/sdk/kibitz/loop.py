@@ -1,6 +1,7 @@
 """The tool loop, for turns and sub-agents alike: ask the model, run what it calls, and ask again."""
 
 import asyncio
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pydantic_core import to_json
 
 from kibitz.context import ExtensionContext, Model
 from kibitz.errors import Notice
-from kibitz.prompts import AssistantMessage, Prompt, ToolCall, ToolResult
+from kibitz.prompts import AssistantMessage, Prompt, ToolCall, ToolResult, UserMessage
 from kibitz.providers import Completion, Restart
 from kibitz.tools import Tool
 
@@ -41,7 +42,8 @@ class Host(ABC):
     async def context_for(self, tool: Tool, step: str) -> ExtensionContext: ...
 
     @abstractmethod
-    async def confirm(self, call: ToolCall, step: str) -> bool: ...
+    async def confirm(self, call: ToolCall, step: str) -> bool:
+        """Raises a `Notice` if the member cannot be asked."""
 
     @abstractmethod
     def recall(self, step: str) -> str | None: ...
@@ -116,30 +118,19 @@ class ToolLoop:
         if call.error:
             return self._result(call, f"The arguments could not be read: {call.error}", failed=True)
         ctx = await self._host.context_for(tool, step)
-        if tool.confirm and not await self._host.confirm(call, step):
-            return self._result(call, "The member did not allow this call, so it was not made.", failed=True)
-        seconds = tool.timeout or self._host.limits.seconds
         try:
-            async with asyncio.timeout(seconds) as deadline:
-                value = await tool.call(ctx, call.arguments)
-            return self._result(call, as_text(value))
+            if tool.confirm and not await self._host.confirm(call, step):
+                raise Notice("The member did not allow this call, so it was not made.")
+            return self._result(call, await _contained(tool, ctx, call, self._host.limits.seconds))
         except Notice as notice:
             return self._result(call, str(notice), failed=True)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - its words may quote the chat
-            log.warning("A tool failed", tool=call.name, error=type(error).__name__)
-            cause = (
-                f"it took over {seconds:g} seconds"
-                if deadline.expired()
-                else f"{type(error).__name__}: {error}"
-            )
-            return self._result(call, f"The tool failed: {cause}", failed=True)
 
     def _result(self, call: ToolCall, text: str, *, failed: bool = False) -> ToolResult:
         most = self._host.limits.characters
         if len(text) > most:
             text = f"{text[:most]}\n[Cut: {len(text) - most:,} more characters were left out.]"
         whole = text.encode(errors="replace").decode()  # JSON cannot hold half of a surrogate pair
-        return ToolResult(call_id=call.id, name=call.name, text=whole, failed=failed)
+        return ToolResult(call_id=call.id, name=call.name, text=whole or "[Empty]", failed=failed)
 
     async def _once(self, step: str, form: TypeAdapter[T], do: Callable[[], Awaitable[T]]) -> T:
         """Do a step, unless an earlier try of this turn finished it."""
@@ -148,6 +139,34 @@ class ToolLoop:
         result = await do()
         await self._host.record(step, form.dump_json(result).decode())
         return result
+
+
+async def run_sub_agent(ctx: ExtensionContext, loop: ToolLoop, task: str, prompt: str) -> str:
+    outcome = await loop.run(Prompt(static=prompt, messages=(UserMessage(text=task),)))
+    await ctx.add_to_conversation(outcome.completion.message.text)
+    return outcome.completion.message.text
+
+
+async def _contained(tool: Tool, ctx: ExtensionContext, call: ToolCall, usual_seconds: float) -> str:
+    """Whatever goes wrong in a tool leaves it as a `Notice`."""
+    seconds = tool.timeout or usual_seconds
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            return as_text(await tool.call(ctx, call.arguments))
+    except Notice:
+        raise
+    except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from None
+        # The error's words may quote the chat, so the log gets only its kind and its place.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        log.warning(
+            "A tool failed", tool=call.name, error=type(error).__name__, at=f"{place.filename}:{place.lineno}"
+        )
+        cause = (
+            f"it took over {seconds:g} seconds" if deadline.expired() else f"{type(error).__name__}: {error}"
+        )
+        raise Notice(f"The tool failed: {cause}") from None
 
 
 def as_text(value: object) -> str:

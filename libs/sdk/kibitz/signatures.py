@@ -1,9 +1,12 @@
 """Reads a function's type hints and docstring, and calls it with checked arguments."""
 
 import asyncio
+import contextvars
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, get_type_hints
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Annotated, Any, get_type_hints
 
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -12,6 +15,10 @@ from kibitz.context import ExtensionContext
 from kibitz.errors import Notice
 
 Function = Callable[..., Any]
+
+TOOL_MARK, COMMAND_MARK = "__kibitz_tool__", "__kibitz_command__"
+_THREADS = ThreadPoolExecutor(32, "extension")
+"""Not the loop's own: a thread cannot be stopped, so functions that hang would use those up."""
 
 
 class BadArguments(Notice):
@@ -25,21 +32,22 @@ class Signature:
         docstring = docstring_parser.parse(inspect.getdoc(function) or "")
         self.description = (docstring.description or "").strip()
         described = {parameter.arg_name: parameter.description for parameter in docstring.params}
-        hints = get_type_hints(function, include_extras=True)
+        # An extension that does not import kibitz may still name this type.
+        hints = get_type_hints(function, localns={"ExtensionContext": ExtensionContext}, include_extras=True)
 
         self._context_names: list[str] = []
         fields: dict[str, Any] = {}
         for name, parameter in inspect.signature(function).parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError(f"{self.name}: `{parameter}` cannot be passed by name.")
-            hint = hints.get(name, str)
+            default = ... if parameter.default is parameter.empty else parameter.default
+            hint = hints.get(name, type(default) if isinstance(default, int | float) else str)
             if name == "ctx" or (inspect.isclass(hint) and issubclass(hint, ExtensionContext)):
                 self._context_names.append(name)
             else:
-                default = ... if parameter.default is parameter.empty else parameter.default
                 extra: dict[str, Any] = {"description": described[name]} if name in described else {}
                 # The alias lets a parameter be called `json` or `schema`, which a model's field cannot.
-                fields[f"field_{name}"] = (hint, Field(default, alias=name, **extra))
+                fields[f"field_{name}"] = (Annotated[hint, Field(alias=name, **extra)], default)
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
         self.arguments: type[BaseModel] = create_model(self.name, __config__=config, **fields)
 
@@ -54,5 +62,13 @@ class Signature:
         keywords |= dict.fromkeys(self._context_names, ctx)
         if inspect.iscoroutinefunction(self._function):
             return await self._function(**keywords)
-        result = await asyncio.to_thread(self._function, **keywords)
+        work = partial(contextvars.copy_context().run, partial(self._function, **keywords))
+        result = await asyncio.get_running_loop().run_in_executor(_THREADS, work)
         return await result if inspect.isawaitable(result) else result
+
+
+def marked_options(function: object, mark: str) -> dict[str, Any]:
+    """A function that is both a tool and a command has one level, unless each mark names its own."""
+    marks = [getattr(function, name, {}) for name in (TOOL_MARK, COMMAND_MARK)]
+    level = next((options["permission"] for options in marks if "permission" in options), None)
+    return ({"permission": level} if level else {}) | dict(getattr(function, mark, {}))

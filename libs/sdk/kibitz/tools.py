@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypedDict, TypeVar, Unpack, overload
 
 from kibitz.context import ExtensionContext, Permission
 from kibitz.prompts import ToolSpec
-from kibitz.signatures import Function, Signature
+from kibitz.signatures import TOOL_MARK, Function, Signature, marked_options
 from kibitz_contracts.chat import Level
 
-MARK = "__kibitz_tool__"
 _NAME = re.compile(r"[A-Za-z_][\w-]{0,63}", re.ASCII)
 
 F = TypeVar("F", bound=Function)
@@ -40,10 +39,14 @@ class Tool:
 
     @classmethod
     def of(cls, source: Any, **given: Unpack[ToolOptions]) -> Self:
-        """From a function, with or without `@tool`, or from a LangChain tool."""
-        options: dict[str, Any] = {**getattr(source, MARK, {}), **given}
-        spec, call = _from_langchain(source) if is_langchain_tool(source) else _from_function(source)
-        return cls(spec.model_copy(update={"name": options.pop("name", spec.name)}), call, **options)
+        """From a function, with or without `@tool`, from a LangChain tool or from another `Tool`."""
+        options: dict[str, Any] = {**marked_options(source, TOOL_MARK), **given}
+        if unknown := options.keys() - ToolOptions.__optional_keys__:
+            raise TypeError(f"A tool has no option `{unknown.pop()}`.")
+        read = _from_langchain if is_langchain_tool(source) else _from_function
+        plain = source if isinstance(source, cls) else cls(*read(source, options.get("name")))
+        spec = plain.spec.model_copy(update={"name": options.pop("name", plain.spec.name)})
+        return replace(plain, spec=spec, **options)
 
     def is_open_to(self, permission: str) -> bool:
         return Level(permission).reaches(Level(self.permission))
@@ -57,7 +60,7 @@ def tool(function: F | None = None, /, **options: Unpack[ToolOptions]) -> F | Ca
     """Mark a function as a tool. Its schema comes from its type hints and its docstring."""
 
     def mark(function: F) -> F:
-        setattr(function, MARK, options)
+        setattr(function, TOOL_MARK, options)
         return function
 
     return mark(function) if function else mark
@@ -65,22 +68,24 @@ def tool(function: F | None = None, /, **options: Unpack[ToolOptions]) -> F | Ca
 
 def is_langchain_tool(value: object) -> bool:
     """Without importing LangChain, which takes a second."""
-    return any(base.__module__ == "langchain_core.tools.base" for base in type(value).__mro__)
+    bases = ((base.__module__, base.__name__) for base in type(value).__mro__)
+    return ("langchain_core.tools.base", "BaseTool") in bases
 
 
-def _from_function(function: Function) -> tuple[ToolSpec, Any]:
+def _from_function(function: Function, name: str | None) -> tuple[ToolSpec, Any]:
     signature = Signature(function)
     schema = signature.arguments.model_json_schema()
     for part in (schema, *schema["properties"].values()):
         part.pop("title", None)
-    return ToolSpec(name=signature.name, description=signature.description, parameters=schema), signature.call
+    spec = ToolSpec(name=name or signature.name, description=signature.description, parameters=schema)
+    return spec, signature.call
 
 
-def _from_langchain(source: Any) -> tuple[ToolSpec, Any]:
+def _from_langchain(source: Any, name: str | None) -> tuple[ToolSpec, Any]:
     from langchain_core.utils.function_calling import convert_to_openai_function
 
     async def call(_: ExtensionContext, arguments: Mapping[str, object]) -> object:
         return await source.ainvoke(dict(arguments))
 
     schema = convert_to_openai_function(source)["parameters"]
-    return ToolSpec(name=source.name, description=source.description, parameters=schema), call
+    return ToolSpec(name=name or source.name, description=source.description, parameters=schema), call

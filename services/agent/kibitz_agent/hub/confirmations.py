@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from kibitz import ToolCall
+from kibitz import Notice, ToolCall
 from kibitz_agent.hub.posts import Posts
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Request
@@ -22,10 +22,10 @@ class Confirmations:
         self._posts = posts
 
     async def ask(self, turn: Turn[Request], call: ToolCall, step: str) -> bool:
-        """Silence is a no. So are arguments too long to show, which nobody could judge."""
+        """Silence is a no."""
         arguments = json.dumps(call.arguments, ensure_ascii=False).replace("`", "\\u0060")
         if len(arguments.encode("utf-16-le")) // 2 > _MOST_SHOWN:
-            return False
+            raise Notice("Not run: the arguments are too long to show to the member, who must allow them.")
         ticket = hashlib.sha256(f"{turn.job.id} {step} {call.name} {arguments}".encode()).hexdigest()[:24]
         handle, asker_id = f"confirm-{ticket}", turn.request.member.id
         subject = f"`{call.name}`\n```json\n{arguments}\n```"

@@ -1,0 +1,1 @@
+"""The Mermaid sub-agent: the tool `generate_mermaid`, and `/diagram`."""

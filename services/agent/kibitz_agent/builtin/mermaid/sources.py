@@ -1,0 +1,47 @@
+"""Finds Mermaid source in what people and models write. Pure functions."""
+
+import re
+from collections.abc import Sequence
+
+from kibitz import ChatMessage, ToolResult
+
+_BLOCK = re.compile(r"(?<!`)(`{3,}+)mermaid\s(.*?)\1", re.DOTALL | re.IGNORECASE)
+_BARE_BLOCK = re.compile(r"(?<!`)(`{3,}+)(.*?)\1", re.DOTALL)
+_FIRST_LINE = re.compile(
+    r"""(?: (?:graph|flowchart)(?:\ +(?:TB|TD|BT|LR|RL))?
+          | pie(?:\ +showData)?(?:\ +title\ .*)?
+          | (?:[a-z]+Diagram(?:-v2)?|[a-zA-Z]+-beta|gitGraph:?|timeline|xychart)
+            (?:\ +(?:TB|TD|BT|LR|horizontal):?)?
+          | C4[A-Z][a-z]+ | quadrantChart | gantt | journey | mindmap | kanban
+          | sankey | block | packet | treemap | --- | %%.*
+        )\ *[;\n]""",
+    re.VERBOSE,
+)
+
+
+def fenced(source: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
+    return f"{fence}mermaid\n{source}\n{fence}"
+
+
+def unfenced(text: str) -> str:
+    """The content of the text's code block or, if it has none, all of it."""
+    block = _BLOCK.search(text) or _BARE_BLOCK.search(text)
+    return (block[2] if block else text).strip()
+
+
+def pasted(text: str) -> str | None:
+    """The source, if the text is Mermaid and not a description, which may also begin "pie" or "graph"."""
+    source = unfenced(text).replace("\r\n", "\n")
+    if "\n" not in source:
+        # A command's option is one line. Where a pasted line break became a space, its indentation follows.
+        source = re.sub(r"(?<! ) (?=  |\t)", "\n", source)
+    return source if _FIRST_LINE.match(source) or _BLOCK.fullmatch(text.strip()) else None
+
+
+def last_diagram(messages: Sequence[ChatMessage]) -> str | None:
+    """One in a tool's result does not count, since nobody saw it."""
+    for message in reversed(messages):
+        if not isinstance(message, ToolResult) and (blocks := _BLOCK.findall(message.text)):
+            return str(blocks[-1][1]).strip()
+    return None
