@@ -96,7 +96,7 @@ def test_only_what_would_be_used_is_needed(monkeypatch, variables, config, every
     monkeypatch.setattr(models, "is_prepared", lambda _name: False)
     environment = Environment(**{"DISCORD_TOKEN": None, "REDIS_URL": None, "model": None} | variables)
     missing = needs.missing(needs.Wishes(environment, Config(**config), everything))
-    assert {need.what for need in missing if "draw" not in need.why} == expected
+    assert {need.what for need in missing if "draw" not in need.why and "speech" not in need.why} == expected
 
 
 async def test_it_says_what_it_would_do_and_does_not_wait_for_an_answer_without_a_terminal(operator, machine):

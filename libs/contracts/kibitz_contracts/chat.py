@@ -23,6 +23,7 @@ class Member(Contract):
     name: str
     role_ids: tuple[int, ...] = ()
     level: Level = Level.MEMBER
+    voice_channel_id: int | None = None
 
 
 class Place(Contract):

@@ -38,6 +38,8 @@ class Request(Document):
 class Question(Request):
     kind: Literal["question"] = "question"
     message: Message
+    call_id: int | None = None
+    """The call in which it was spoken. Discord has no message with its id."""
     opened_thread: bool = False
     """The place is a thread that was opened for this question, which itself stands outside it."""
 

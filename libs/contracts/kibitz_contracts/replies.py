@@ -49,7 +49,9 @@ class Destination(Contract):
 
     @classmethod
     def of(cls, request: Request) -> Self:
-        replies = isinstance(request, Question) and not (request.interaction or request.opened_thread)
+        replies = isinstance(request, Question) and not (
+            request.interaction or request.opened_thread or request.call_id
+        )
         return cls(
             place=request.place,
             attribution=Attribution(turn_id=request.id, asker_id=request.member.id),

@@ -60,5 +60,15 @@ class Settings(Contract):
         default=10, ge=1, description="Questions a member may ask in a minute; at most the operator's value."
     )
     theme: Literal["dark", "light"] = Field(default="dark", description="The colours of tables and diagrams.")
+    spoken_answers: Literal["never", "to_voice", "always"] = Field(
+        default="never", description="When an answer comes as audio too: `to_voice` is for spoken questions."
+    )
+    voice_answers: Literal["addressed", "always"] = Field(
+        default="addressed",
+        description="With several people in a call, answer those who say the bot's name, or everything.",
+    )
+    voice_exchange_seconds: int = Field(
+        default=15, ge=0, le=600, description="How long after an answer its asker need not say the name."
+    )
     auto_route: bool = Field(default=False, description="Send hard questions to the deep model.")
     provider: str = Field(default="", description="The provider to try first; see `/provider list`.")

@@ -102,6 +102,6 @@ class ExtensionContext(ABC):
 
     @abstractmethod
     async def run_agent(
-        self, task: str, *, prompt: str, tools: Sequence[Callable[..., Any]] = (), provider: str | None = None
+        self, task: str, *, prompt: str, tools: Sequence[Any] = (), provider: str | None = None
     ) -> str:
         """Run a sub-agent, with its own prompt, tools and loop. Its result is added to the conversation."""

@@ -25,12 +25,13 @@ class Hub:
         self.providers: Registry[Provider] = Registry("provider")
         self.stores: Registry[Store] = Registry("store")
         self.memory_handlers: Registry[MemoryHandler] = Registry("memory handler")
+        self.tasks: Registry[Callable[[], Awaitable[object]]] = Registry("task")
         self.ears: Registry[Ear] = Registry("ear")
         self.mouths: Registry[Mouth] = Registry("mouth")
 
     def add_tool(self, source: Any, **options: Unpack[ToolOptions]) -> None:
         """Add a function, a LangChain tool or a `Tool`."""
-        tool = source if isinstance(source, Tool) else Tool.of(source, **options)
+        tool = Tool.of(source, **options)
         self.tools.add(tool.spec.name, tool)
 
     def add_command(self, source: Function | Command, **options: Unpack[CommandOptions]) -> None:
@@ -48,6 +49,10 @@ class Hub:
     def add_provider(self, name: str, provider: Provider) -> None:
         """The operator's chains can then name it, as `name:model`."""
         self.providers.add(name, provider)
+
+    def add_task(self, name: str, task: Callable[[], Awaitable[object]]) -> None:
+        """An async function that each agent runs in the background, and cancels when it stops."""
+        self.tasks.add(name, task)
 
     def add_ear(self, name: str, ear: Ear) -> None:
         """`speech.ears` can then name it."""

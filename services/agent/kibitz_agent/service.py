@@ -6,8 +6,9 @@ from functools import partial
 import httpx
 
 from kibitz import Hub
-from kibitz.loading import load_extensions
+from kibitz.loading import load_extensions, run_tasks
 from kibitz.loop import LoopLimits
+from kibitz_agent.builtin.choice import add_built_in
 from kibitz_agent.commands.access import AccessCommands
 from kibitz_agent.commands.chat import ChatCommands
 from kibitz_agent.commands.config import ConfigCommands
@@ -25,6 +26,9 @@ from kibitz_agent.hub.host import Hosts
 from kibitz_agent.hub.posts import Posts
 from kibitz_agent.providers import Providers
 from kibitz_agent.rendering import Renderer
+from kibitz_agent.speech import Listen, Speak
+from kibitz_agent.voice.commands import VoiceCommands
+from kibitz_agent.voice.talk import Talk
 from kibitz_agent.workflow.chat import Chat
 from kibitz_agent.workflow.edge import TURN_SECONDS, Edge
 from kibitz_agent.workflow.fetch_history import FetchHistory
@@ -36,6 +40,7 @@ from kibitz_contracts.jobs import Autocomplete, Command, Deleted, Edited, Questi
 from kibitz_runtime.attributions import Attributions
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.calls import Calls
 from kibitz_runtime.config import Config, Environment
 from kibitz_runtime.manifests import offer_manifest
 from kibitz_runtime.outbox import Outbox
@@ -64,10 +69,15 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         loop_limits = LoopLimits(limits.tool_rounds, limits.tool_seconds, limits.tool_characters)
         hosts = Hosts(hub, providers, conversation, log, posts, confirmations, renderer, blobs, loop_limits)
 
+        chat, render = Chat(providers, hub, hosts, renderer, outbox), Render(renderer, providers)
+        calls = Calls(broker)
         steps = Steps(
             fetch_history=FetchHistory(conversation, hub, hosts),
-            chat=Chat(providers, hub, hosts, renderer, outbox),
-            render=Render(renderer, providers),
+            chat=chat,
+            talk=Talk(chat, render, calls, outbox),
+            listen=Listen(http, broker, outbox, limits),
+            speak=Speak(broker, outbox),
+            render=render,
             send=Send(outbox, log),
         )
         edge, interruptions = Edge(servers, outbox, config), Interruptions(turns, outbox, log)
@@ -80,6 +90,8 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         ProviderCommands(providers, servers).setup(hub)
         ToolCommands(servers, confirmations).setup(hub)
         ReadingCommands(blobs).setup(hub)
+        add_built_in(hub, config.tools, limits, reader)
+        VoiceCommands(calls, broker).setup(hub)
         await load_extensions(hub, config.extensions)
 
         turn_worker = Worker(turns.queue, slots=config.workers.turns, timeout=2 * TURN_SECONDS)
@@ -91,7 +103,10 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         control_worker.on(Edited, interruptions.on_edited)
         control_worker.on(Deleted, interruptions.on_deleted)
 
-        async with providers, in_background(servers.follow(), offer_manifest(broker, dispatch.manifest())):
+        async with (
+            providers,
+            in_background(servers.follow(), run_tasks(hub), offer_manifest(broker, dispatch.manifest())),
+        ):
             lifecycle.ready_when(redis=broker.is_up)
             await asyncio.gather(
                 turn_worker.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds),

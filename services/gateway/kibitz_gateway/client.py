@@ -11,12 +11,13 @@ from kibitz_runtime.config.schema import DiscordConfig
 
 log = structlog.get_logger()
 
-INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+INTENTS = discord.Intents(
+    guilds=True, guild_messages=True, dm_messages=True, message_content=True, voice_states=True
+)
 
 
 class Client(discord.AutoShardedClient):
     def __init__(self, config: DiscordConfig, logins: Logins) -> None:
-        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
             intents=INTENTS,
             activity=discord.CustomActivity(config.status) if config.status else None,

@@ -22,6 +22,8 @@ PERMISSIONS = discord.Permissions(
     read_message_history=True,
     attach_files=True,
     embed_links=True,
+    connect=True,
+    speak=True,
 )
 
 FREE_LOGINS = 5

@@ -23,8 +23,11 @@ from kibitz_gateway.intake.questions import Questions
 from kibitz_gateway.intake.watermarks import Watermarks
 from kibitz_gateway.login import Logins, explained_failures
 from kibitz_gateway.rest import Rest
+from kibitz_gateway.voice.audience import Audience
+from kibitz_gateway.voice.stays import Stays
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.calls import Calls
 from kibitz_runtime.config import Config, Environment
 from kibitz_runtime.errors import StartupError
 from kibitz_runtime.outbox import Outbox
@@ -81,12 +84,16 @@ async def _serve(
         Courier(rest, Ledger(broker), Blobs(broker, config.limits), bot.id), rest, budget, outbox
     )
 
+    calls = Calls(broker)
+    stays = Stays(client, calls, Audience(door, calls, budget), outbox)
+
     await watermarks.load(shards)
     async with in_background(
         _connect(client),
         servers.follow(),
         sync.run(registers=0 in shards),
         delivery.run(shards),
+        stays.run(shards),
         watermarks.keep_saving(),
     ):
         lifecycle.ready_when(discord=client.is_connected, redis=broker.is_up)

@@ -47,9 +47,10 @@ def member(
     person: discord.Member | discord.User, channel: Channel, owner_ids: Collection[int], mod_role: int | None
 ) -> Member:
     role_ids: tuple[int, ...] = ()
-    permissions = discord.Permissions.none()
+    permissions, voice = discord.Permissions.none(), None
     if isinstance(person, discord.Member):
         role_ids = tuple(role.id for role in person.roles)
+        voice = person.voice.channel if person.voice else None
         permissions = person.resolved_permissions or channel.permissions_for(person)
     if person.id in owner_ids:
         level = Level.OWNER
@@ -59,7 +60,13 @@ def member(
         level = Level.MOD
     else:
         level = Level.MEMBER
-    return Member(id=person.id, name=person.display_name, role_ids=role_ids, level=level)
+    return Member(
+        id=person.id,
+        name=person.display_name,
+        role_ids=role_ids,
+        level=level,
+        voice_channel_id=voice.id if voice else None,
+    )
 
 
 def message(source: discord.Message, bot_id: int) -> Message:
@@ -77,6 +84,10 @@ def message(source: discord.Message, bot_id: int) -> Message:
         forwards=forwards,
         names=names_in(texts, source.guild) | known,
     )
+
+
+def users_in(text: str) -> set[int]:
+    return {int(digits) for sign, digits in _MENTION.findall(text) if sign in ("@", "@!")}
 
 
 def names_in(text: str, guild: discord.Guild | None) -> dict[int, str]:

@@ -49,6 +49,8 @@ def load_config(
     path = environment.config or DEFAULT_FILE
     found = environment.config is not None or path.exists()
     data = _read(path) if found else {}
+    if not with_keys:
+        data.pop("tools", None)
     unset: list[tuple[Place, str]] = []
     data = _expand(data, (), unset)
     for place, variable in unset:

@@ -13,6 +13,7 @@ from kibitz_runtime.config.providers import Budgets, ProviderConfig, Roles
 from kibitz_runtime.config.render import RenderConfig
 from kibitz_runtime.config.section import Section
 from kibitz_runtime.config.speech import SpeechConfig
+from kibitz_runtime.config.tools import ToolsConfig
 
 
 class Defaults(Settings, Section):
@@ -48,6 +49,7 @@ class DiscordConfig(Section):
 
 class WorkerConfig(Section):
     turns: int = Field(default=100, gt=0, description="Turns that one agent runs at once.")
+    calls: int = Field(default=10, gt=0, description="Calls that one speech worker serves at once.")
     drain_seconds: float = Field(
         default=20, ge=0, description="How long running work may go on after SIGTERM."
     )
@@ -62,6 +64,7 @@ class Config(BaseSettings, Section):
     models: Roles = Roles()
     budgets: Budgets = Budgets()
     extensions: tuple[Path, ...] = ()
+    tools: ToolsConfig = ToolsConfig()
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
     memory: MemoryConfig = MemoryConfig()

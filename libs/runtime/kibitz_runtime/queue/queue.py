@@ -40,9 +40,9 @@ def to_json(value: dict[str, Any]) -> bytes:
     return json.dumps(value, default=repr, ensure_ascii=False).encode()
 
 
-def _pack(payload: Document, deadline: float | None = None) -> bytes:
+def _pack(payload: Document, deadline: float | None = None, delay: float = 0) -> bytes:
     arguments = (payload.kind, payload.model_dump_json(), deadline)
-    return serialize_job(FUNCTION, arguments, {}, None, int(time.time() * 1000), serializer=to_json)
+    return serialize_job(FUNCTION, arguments, {}, None, int((time.time() + delay) * 1000), serializer=to_json)
 
 
 class Queue:
@@ -63,12 +63,29 @@ class Queue:
         group: str = "",
         tags: Sequence[str] = (),
         caps: Sequence[Cap] = (),
+        delay: float = 0,
     ) -> str:
         """Add a job. Returns `ACCEPTED`, `REPEAT` for a known id, or the name of the cap that refused it.
 
         The jobs of a lane run in order, one at a time. Groups take turns. Tags find jobs again.
+        A job with a delay, in seconds, starts up to a second late, and holds up its lane meanwhile.
         """
-        return await self._submit(job_id or uuid.uuid4().hex, _pack(payload), lane, group, tags, caps)
+        packed = _pack(payload, delay=delay)
+        return await self._submit(job_id or uuid.uuid4().hex, packed, lane, group, tags, caps, delay)
+
+    def submitting(
+        self,
+        payload: Document,
+        *,
+        job_id: str | None = None,
+        lane: str = "",
+        group: str = "",
+        tags: Sequence[str] = (),
+        delay: float = 0,
+    ) -> Writes:
+        """`submit`, among another job's writes. An id is refused only while its job waits or runs."""
+        job = (job_id or uuid.uuid4().hex, _pack(payload, delay=delay), lane, group, " ".join(tags))
+        return [("SUBMIT", self.key(), *job, int(delay * 1000))]
 
     async def would_accept(self, job_id: str, caps: Sequence[Cap]) -> str:
         """What `submit` would say. A refusal is remembered all the same."""
@@ -85,10 +102,12 @@ class Queue:
         verdict = await self.broker.run("GET", self.key("seen", job_id))
         return verdict.decode() if verdict else None
 
-    async def call(self, payload: Document, answer: type[D], *, timeout: float, group: str = "") -> D:
+    async def call(
+        self, payload: Document, answer: type[D], *, timeout: float, lane: str = "", group: str = ""
+    ) -> D:
         """Have a worker answer a request. Raises `TimeoutError`; a job not begun by then is dropped."""
         job_id = uuid.uuid4().hex
-        await self._submit(job_id, _pack(payload, deadline=time.time() + timeout), group=group)
+        await self._submit(job_id, _pack(payload, deadline=time.time() + timeout), lane, group)
         try:
             return answer.model_validate_json(await self.broker.take(self.key("result", job_id), timeout))
         except TimeoutError:
@@ -114,12 +133,31 @@ class Queue:
         """Change a job's payload, starting it afresh if it runs. False if it had ended."""
         return bool(await self.script("replace", job_id, _pack(payload)))
 
+    async def redact(self, job_id: str, payload: Document) -> None:
+        """Change what Redis holds of a job, without disturbing it if it runs."""
+        await self.broker.run("SET", job_key_prefix + job_id, _pack(payload), "XX")
+
     def answering(self, job_id: str, answer: Document) -> Writes:
         key = self.key("result", job_id)
         return [("RPUSH", key, answer.model_dump_json()), ("EXPIRE", key, RESULT_SECONDS)]
 
     def burying(self, job_id: str, payload: str) -> Writes:
-        return [("SET", self.key("dead", job_id), payload, "EX", DEAD_LETTER_SECONDS)]
+        index, now = self.key("dead-letters"), time.time()
+        return [
+            ("SET", self.key("dead", job_id), payload, "EX", DEAD_LETTER_SECONDS),
+            ("ZADD", index, now, job_id),
+            ("ZREMRANGEBYSCORE", index, 0, now - DEAD_LETTER_SECONDS),
+            ("EXPIRE", index, DEAD_LETTER_SECONDS),
+        ]
+
+    def discarding(self, job_id: str) -> Writes:
+        """Remove a dead letter."""
+        return [("DEL", self.key("dead", job_id)), ("ZREM", self.key("dead-letters"), job_id)]
+
+    async def dead_letters(self) -> dict[str, bytes]:
+        """By their jobs' ids, oldest first."""
+        job_ids = map(bytes.decode, await self.broker.run("ZRANGE", self.key("dead-letters"), 0, -1))
+        return {job_id: letter for job_id in job_ids if (letter := await self.dead_letter(job_id))}
 
     async def dead_letter(self, job_id: str) -> bytes | None:
         letter: bytes | None = await self.broker.run("GET", self.key("dead", job_id))
@@ -139,9 +177,18 @@ class Queue:
         group: str = "",
         tags: Sequence[str] = (),
         caps: Sequence[Cap] = (),
+        delay: float = 0,
     ) -> str:
         caps_json = json.dumps([cap._asdict() for cap in caps])
         verdict: bytes = await self.script(
-            "submit", job_id, packed, lane, group, " ".join(tags), REMEMBER_SECONDS, caps_json
+            "submit",
+            job_id,
+            packed,
+            lane,
+            group,
+            " ".join(tags),
+            int(delay * 1000),
+            REMEMBER_SECONDS,
+            caps_json,
         )
         return verdict.decode()

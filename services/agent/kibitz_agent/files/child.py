@@ -8,7 +8,6 @@ import threading
 import time
 
 from kibitz_agent.files.content import Picture, Text, Unreadable
-from kibitz_agent.files.kinds import read_file
 
 _BASE_MEMORY_BYTES = 700_000_000
 _MEMORY_BYTES_PER_PIXEL = 16
@@ -16,7 +15,7 @@ _MEMORY_BYTES_PER_PIXEL = 16
 
 def main() -> None:
     threading.Thread(target=_end_with_parent, args=[int(sys.argv[1])], daemon=True).start()
-    name, data, max_pixels, max_chars = pickle.load(sys.stdin.buffer)
+    parse, name, data, max_pixels, max_chars = pickle.load(sys.stdin.buffer)
     if sys.platform == "linux":
         memory = _BASE_MEMORY_BYTES + _MEMORY_BYTES_PER_PIXEL * max_pixels
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
@@ -24,7 +23,7 @@ def main() -> None:
     os.nice(5)
     outcome: Picture | Text | Unreadable
     try:
-        outcome = read_file(name, data, max_pixels=max_pixels, max_chars=max_chars)
+        outcome = parse(name, data, max_pixels=max_pixels, max_chars=max_chars)
     except Unreadable as refusal:
         outcome = refusal
     pickle.dump(outcome, sys.stdout.buffer)

@@ -6,10 +6,12 @@ import os
 import pickle
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from typing import Self
 
 from kibitz_agent.files.content import Picture, Text, Unreadable
+from kibitz_agent.files.kinds import read_file
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +40,19 @@ class FileReader:
             for _slot in range(self._concurrency):
                 await held.enter_async_context(self._slots)
 
-    async def read(self, name: str, data: bytes, *, max_pixels: int, max_chars: int) -> Picture | Text:
-        """What `read_file` gives. Cancelling the call ends its process."""
+    async def read(
+        self,
+        name: str,
+        data: bytes,
+        *,
+        max_pixels: int,
+        max_chars: int,
+        parse: Callable[..., Picture | Text] = read_file,
+    ) -> Picture | Text:
+        """What `parse` gives. Cancelling the call ends its process."""
         async with self._slots:
             self._check_open()
-            answer = await self._run_child(pickle.dumps((name, data, max_pixels, max_chars)))
+            answer = await self._run_child(pickle.dumps((parse, name, data, max_pixels, max_chars)))
         outcome: Picture | Text | Unreadable = pickle.loads(answer)
         if isinstance(outcome, Unreadable):
             raise outcome

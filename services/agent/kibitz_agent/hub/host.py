@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast, get_args
 
@@ -13,13 +13,11 @@ from kibitz import (
     Hub,
     Model,
     Notice,
-    Prompt,
     SentMessage,
     ToolCall,
-    UserMessage,
 )
 from kibitz.context import FigureKind
-from kibitz.loop import Host, LoopLimits, ToolLoop
+from kibitz.loop import Host, LoopLimits, ToolLoop, run_sub_agent
 from kibitz.tools import Tool
 from kibitz_agent.history.conversation import Conversation
 from kibitz_agent.history.log import TurnLog
@@ -134,15 +132,17 @@ class Context(ExtensionContext):
         await self._hosts.posts.remove(self.turn, message.handle)
 
     async def run_agent(
-        self, task: str, *, prompt: str, tools: Sequence[Callable[..., Any]] = (), provider: str | None = None
+        self, task: str, *, prompt: str, tools: Sequence[Any] = (), provider: str | None = None
     ) -> str:
-        permitted = [tool for tool in map(Tool.of, tools) if tool.is_open_to(self.permission)]
+        permitted = [
+            tool
+            for tool in map(Tool.of, tools)
+            if tool.is_open_to(self.permission) and self.turn.server.tools.get(tool.spec.name, True)
+        ]
         loop = ToolLoop(
             self.get_provider(provider), permitted, self._hosts.of(self.turn), step=next(self._steps)
         )
-        outcome = await loop.run(Prompt(static=prompt, messages=(UserMessage(text=task),)))
-        await self.add_to_conversation(outcome.completion.message.text)
-        return outcome.completion.message.text
+        return await run_sub_agent(self, loop, task, prompt)
 
     def _new_handle(self) -> str:
         return f"{self.turn.job.id}{next(self._steps)}"

@@ -10,6 +10,7 @@ from kibitz_agent.hub.host import Hosts
 from kibitz_agent.providers import Providers, Role
 from kibitz_agent.providers.routing import route
 from kibitz_agent.rendering import Renderer
+from kibitz_agent.voice.spoken_reply import SpokenReply
 from kibitz_agent.workflow.fetch_history import History
 from kibitz_agent.workflow.live import LiveReply
 from kibitz_agent.workflow.turn import Turn
@@ -37,14 +38,16 @@ class Chat:
         self._renderer = renderer
         self._outbox = outbox
 
-    async def __call__(self, turn: Turn[Question], history: History) -> Answer:
+    async def __call__(
+        self, turn: Turn[Question], history: History, spoken: SpokenReply | None = None
+    ) -> Answer:
         model = Model(self._providers.pool(_role(turn), turn.caller))
         tools = [
             tool
             for name, tool in self._hub.tools.items()
             if tool.is_open_to(turn.request.member.level) and turn.server.tools.get(name, True)
         ]
-        live = LiveReply(turn, self._renderer, self._outbox)
+        live = spoken or LiveReply(turn, self._renderer, self._outbox)
         async with live.showing():
             outcome = await ToolLoop(model, tools, self._hosts.of(turn)).run(history.prompt, live)
         footnotes = [note for file in history.files if (note := _about(file))]

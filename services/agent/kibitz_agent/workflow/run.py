@@ -6,6 +6,8 @@ from typing import Any
 
 from prometheus_client import Histogram
 
+from kibitz_agent.speech import Listen, Speak
+from kibitz_agent.voice.talk import Talk
 from kibitz_agent.workflow.chat import Chat
 from kibitz_agent.workflow.fetch_history import FetchHistory
 from kibitz_agent.workflow.render import Render
@@ -25,17 +27,24 @@ STEP_SECONDS = Histogram(
 class Steps:
     fetch_history: FetchHistory
     chat: Chat
+    talk: Talk
+    """In place of `chat`, for a question that was spoken in a call."""
     render: Render
     send: Send
+    listen: Listen
+    speak: Speak
 
 
 async def run_turn(turn: Turn[Question], steps: Steps) -> None:
+    heard = await steps.listen(turn)
+    turn = heard.turn
     with _timed("fetch_history"):
         history = await steps.fetch_history(turn)
-    with _timed("chat"):
-        answer = await steps.chat(turn, history)
+    with _timed("talk" if turn.request.call_id else "chat"):
+        answer = await (steps.talk if turn.request.call_id else steps.chat)(turn, history)
     with _timed("render"):
-        parts = await steps.render(turn, answer.text, answer.footnotes)
+        parts = await steps.render(turn, answer.text, [*heard.footnotes, *answer.footnotes])
+    parts = await steps.speak(heard, answer.text, parts)
     with _timed("send"):
         await steps.send(turn, parts, answer.exchange)
 

@@ -9,7 +9,9 @@ from kibitz_cli import models
 from kibitz_cli.setup.installers import Source
 from kibitz_render import needs as render
 from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.config.speech import SpeechConfig
 from kibitz_runtime.embedded_redis import find_redis
+from kibitz_speech import models as speech
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,14 @@ def _models(wishes: Wishes) -> Iterator[Need]:
             yield Need(name, "a model to run here", required=True, fetch=partial(models.prepare, name))
 
 
+def _speech(wishes: Wishes) -> Iterator[Need]:
+    if not speech.is_installed():
+        return
+    for model in speech.needed(wishes.config.speech, *([SpeechConfig()] if wishes.everything else [])):
+        if not model.folder.is_dir():
+            yield Need(model.name, "for speech", required=wishes.everything, fetch=model.prepare)
+
+
 def _for_drawing(need: render.Need, why: str, *, required: bool) -> Need:
     if need is render.MERMAID_JS:
         return Need(need.what, why, required, fetch=render.install_mermaid_js)
@@ -82,4 +92,4 @@ def _for_drawing(need: render.Need, why: str, *, required: bool) -> Need:
     return Need(need.what, why, required, offered, otherwise=need.otherwise)
 
 
-_FINDERS = (_redis, _fonts, _browser, _models)
+_FINDERS = (_redis, _speech, _fonts, _browser, _models)

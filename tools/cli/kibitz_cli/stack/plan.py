@@ -15,8 +15,9 @@ from kibitz_cli.stack.redis import operators_redis, own_redis
 from kibitz_cli.stack.state import Home, State
 from kibitz_runtime.config import Config, Environment
 from kibitz_sandbox import DEMO_TOKEN
+from kibitz_speech.models import is_installed as has_speech
 
-SERVICES = ("gateway", "render", "agent")
+SERVICES = ("gateway", "render", *(["speech"] if has_speech() else []), "agent")
 """They stop from last to first, so that an agent's last answers are still drawn and delivered."""
 _PYTHON = (sys.executable, "-P", "-m")  # with -P, a file in the current folder cannot stand in for a module
 
@@ -51,6 +52,8 @@ def make_plan(
         programs.append(Program("sandbox", command, common, partial(_is_ok, f"{sandbox_url}/healthz")))
 
     common = common | {"REDIS_URL": redis_url} | ({"KIBITZ_MODEL": trial_model} if trial_model else {})
+    if sandbox and "spoken_answers" not in config.defaults.model_fields_set:
+        common |= {"KIBITZ_DEFAULTS__SPOKEN_ANSWERS": "to_voice"}
     discord = _in_sandbox(sandbox_url) if sandbox else {"DISCORD_TOKEN": os.environ["DISCORD_TOKEN"]}
     below = [program.name for program in programs]
     for name in SERVICES:
