@@ -25,6 +25,7 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         raise StartupError("The speech worker needs the `speech` extra. Install kibitz[speech].")
     from kibitz_speech.backends import build_ears, build_mouths
     from kibitz_speech.files.desk import Desk
+    from kibitz_speech.live.work import serve_calls
 
     hub = Hub()
     await load_extensions(hub, config.extensions)
@@ -39,9 +40,16 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         files.on(Transcribe, lambda request, _job: desk.transcribe(request))
         files.on(Record, lambda request, _job: desk.record(request))
 
+        # Calls have chains of their own, so that they never wait for a file.
+        call_ears = build_ears(config.speech, http, hub.ears)
+        call_mouths = build_mouths(config.speech, http, hub.mouths)
+
         async with in_background(_stay_present(broker)):
             lifecycle.ready_when(redis=broker.is_up)
-            await files.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds)
+            await asyncio.gather(
+                files.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds),
+                serve_calls(broker, config, call_ears, call_mouths, lifecycle.stopping),
+            )
 
 
 async def _stay_present(broker: Broker) -> None:

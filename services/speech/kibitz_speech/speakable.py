@@ -4,15 +4,17 @@ import regex
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("code")
+_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable(["code", "html_block"])
 _URL = r"<?(?:https?://|www\.)[^\s>]*[^\s>.,;:!?)]>?"
+_FENCED = r"(?P<fence>`{3,}+).*?(?:(?P=fence)|\Z)"
+"""Unlike CommonMark, Discord lets a fence open and close in mid-line."""
 _FORMULA = r"\$\$.+?\$\$|\\\[.+?\\\]"
 _SPOILER = r"\|\|[^\n]+?\|\|"
 _DISCORD_TAG = r"<(?:@[!&]?|\#|a?:\w+:|t:|/[\w -]+:)\d+(?::\w)?>"
 _EMOJI = r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\uFE0F\u20E3]\u200D?"
-_NOT_MARKDOWN = regex.compile(rf"(?s){_FORMULA}|{_SPOILER}|{_DISCORD_TAG}|(?m:^-\# )")
+_NOT_MARKDOWN = regex.compile(rf"(?s){_FENCED}|{_FORMULA}|{_SPOILER}|{_DISCORD_TAG}|(?m:^-\# )")
 _SILENT = regex.compile(rf"{_URL}|{_EMOJI}|[`|]|(?<![\d\s])\*+|\*+(?![\d\s])|~~")
-_TO_BE_READ = regex.compile(rf"(?s){_URL}|{_FORMULA}|{_SPOILER}")
+_TO_BE_READ = regex.compile(rf"(?s)```|{_URL}|{_FORMULA}|{_SPOILER}")
 _LONGEST_SPOKEN_CODE = 30
 _PASSAGE = regex.compile(
     r".{1,250}$|.{1,250}(?:[.!?](?=\s)|[。！？])|.{1,250}[,;:](?=\s)|.{1,250}(?=\s)|.{1,250}", regex.MULTILINE

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 
 import av
 from av.container import InputContainer
@@ -12,6 +13,7 @@ from kibitz_speech.audio import from_frame, to_frame
 
 _FORMATS = "ogg,wav,mp3,flac,mov,matroska,aac,aiff,amr"
 """FFmpeg knows hundreds more, and some of those are playlists that make it open other files."""
+_DAMAGED = "it is damaged, or in an audio format that I do not know"
 _SLACK_SECONDS = 1
 """Encoders pad a recording, which must not put one of just the longest length over it."""
 
@@ -34,7 +36,9 @@ def decode(file: bytes, most_minutes: float) -> Iterator[bytes]:
                 raise too_long
             yield audio
     except (av.FFmpegError, ValueError):
-        raise Unhearable("it is damaged, or in an audio format that I do not know") from None
+        raise Unhearable(_DAMAGED) from None
+    if not size:
+        raise Unhearable(_DAMAGED)
 
 
 def _open(file: bytes) -> InputContainer:
@@ -63,8 +67,11 @@ def _claims_more(file: bytes, seconds: float) -> bool:
 def _decode(file: bytes) -> Iterator[bytes]:
     resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
     with _open(file) as container:
-        for frame in container.decode(audio=0):
-            yield from map(from_frame, resampler.resample(frame))
+        for packet in container.demux(audio=0):
+            with suppress(av.InvalidDataError):  # such as the last packet of a recording that was cut off
+                for frame in packet.decode():
+                    assert isinstance(frame, av.AudioFrame)
+                    yield from map(from_frame, resampler.resample(frame))
     yield from map(from_frame, resampler.resample(None))
 
 

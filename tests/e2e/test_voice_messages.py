@@ -1,0 +1,173 @@
+"""Voice messages and audio files, heard by the real Whisper and answered by the real Piper."""
+
+import pytest
+
+from kibitz_contracts.speech import PRESENCE_KEY
+from kibitz_sandbox.messages import File
+from kibitz_speech.files.containers import decode
+from tests.e2e.conftest import ROOMY
+from tests.speech.sounds import QUESTION, as_file, hiss, pitch_of, said, silence, whisper, words
+from tests.support.club import Club
+from tests.support.model_server import echo
+from tests.support.processes import eventually
+from tests.support.stack import open_stack
+
+VOICE_MESSAGE = 1 << 13
+HEARD = "weather like in london"
+EXTENSION = """
+import asyncio, math, struct
+from pathlib import Path
+
+class Own:
+    async def hear(self, audio):
+        with Path("heard").open("a") as calls:
+            calls.write("x")
+        while not Path("go").exists():
+            await asyncio.sleep(0.02)
+        yield "Words from my own ear."
+
+    async def speak(self, text):
+        yield b"".join(struct.pack("<h", int(9000 * math.sin(n * math.tau / 120))) for n in range(48000))
+
+def setup(hub):
+    hub.add_ear("own", Own())
+    hub.add_mouth("own", Own())
+"""
+
+
+@pytest.fixture(scope="module")
+async def hearing_stack(tmp_path_factory):
+    config = ROOMY | {"speech": {"file_minutes": 0.5}}
+    async with open_stack(tmp_path_factory.mktemp("hearing"), config=config) as stack:
+        await stack.start("gateway", "agent", "speech")
+        yield stack
+
+
+@pytest.fixture
+async def club(hearing_stack):
+    hearing_stack.model.script = echo
+    hearing_stack.model.requests.clear()
+    yield Club(hearing_stack)
+    await hearing_stack.idle()
+
+
+@pytest.fixture(scope="module")
+async def spoken():
+    return File("voice-message.ogg", as_file(await said(QUESTION)), "audio/ogg")
+
+
+def voice_message(club, file, **options):
+    return club.say("", files=[file], flags=VOICE_MESSAGE, **options)
+
+
+def audio_of(message):
+    (attachment,) = message.attachments
+    return b"".join(decode(attachment.file.data, 1))
+
+
+async def test_a_voice_message_is_answered_like_text_and_its_words_stay_in_the_history(club, spoken):
+    club.model.answer("Hello.")
+    club.model.answer("Rainy.")
+    greeting = await club.ask("Hi")
+    answer = await club.answer_to(voice_message(club, spoken, reply_to=greeting))
+    assert (answer.content, list(answer.attachments)) == ("Rainy.", [])
+    assert club.messages[-1][1].count("Ann: [Transcript of voice-message.ogg] ") == 1
+    await club.ask("And tomorrow?")
+    assert words(club.prompt).count(HEARD) == 1
+
+
+async def test_audio_is_known_by_its_bytes_and_follows_the_typed_text(club):
+    mp3 = as_file(await said(QUESTION), "mp3", "libmp3lame")
+    await club.ask(
+        "Translate this", files=[File("clip.txt", mp3, "text/plain"), File("song.mp3", b"La la la")]
+    )
+    asked = club.messages[-1][1]
+    assert HEARD in words(asked.partition("Ann: Translate this\n[Transcript of clip.txt]")[2])
+    assert "[Content of song.mp3]\nLa la la" in asked
+
+
+async def test_somebody_elses_voice_message_is_heard_when_replied_to_or_forwarded(club, spoken):
+    bens = voice_message(club, spoken, by=club.ben)
+    await club.ask("What did he say?", reply_to=bens)
+    assert HEARD in words(club.prompt)
+    owner = club.discord.owner
+    await club.answer_to(club.say("", by=owner, where=club.discord.dm(owner), forward=bens))
+    assert HEARD in words(club.prompt.partition("[Forwarded message]")[2])
+
+
+@pytest.mark.parametrize(
+    ("data", "notice"),
+    [
+        (as_file(silence(3)), "I heard no speech in `a.ogg`."),
+        (as_file(hiss(3)), "I heard no speech in `a.ogg`."),
+        (as_file(silence(32)), "I could not listen to `a.ogg`: it is longer than 0.5 minutes."),
+        (b"OggS\0\x02" + hiss(0.1), "I could not listen to `a.ogg`: it is damaged"),
+    ],
+    ids=["silence", "noise", "too long", "damaged"],
+)
+async def test_audio_without_words_gets_a_notice_and_no_model_call(club, data, notice):
+    answer = await club.ask("", files=[File("a.ogg", data)])
+    assert answer.content.startswith(notice)
+    assert club.model.requests == []
+
+
+async def test_typed_text_is_answered_even_if_its_audio_is_not_heard(club):
+    club.model.answer("I cannot tell.")
+    answer = await club.ask("Which bird is this?", files=[File("bird.ogg", as_file(hiss(2)))])
+    assert answer.content == "I cannot tell.\n-# I heard no speech in `bird.ogg`."
+    assert club.prompt.endswith("[bird.ogg was skipped: it holds no speech.]")
+
+
+async def test_no_audio_of_a_question_is_written_to_redis(club, spoken):
+    await club.ask("", files=[spoken])
+    assert HEARD in words(club.prompt)
+    broker = club.stack.broker
+    keys = await broker.run("KEYS", "*")
+    sizes = [len(await broker.run("DUMP", key) or b"") for key in keys if b"blob" not in key]
+    blobs = await broker.run("KEYS", "kibitz:blob:*")
+    assert max(sizes) < len(spoken.data)
+    assert not any([(await broker.run("GET", key))[:100] == spoken.data[:100] for key in blobs])
+
+
+async def test_a_setting_adds_the_prose_of_the_answer_as_audio(club, spoken):
+    await club.configure(spoken_answers="to_voice")
+    text = "It is **raining** in the city today.\n```py\nprint('umbrella')\n```"
+    club.model.script = lambda _body: [text]
+    answer = await club.ask("", files=[spoken])
+    assert answer.content == text
+    heard = words(await whisper().transcribe(audio_of(answer)))
+    assert heard.endswith("in the city today") and "asterisk" not in heard
+
+    typed = await club.answer_to(club.say("Thanks", reply_to=answer))
+    assert (typed.content, list(typed.attachments)) == (text, [])
+    assert "answer.ogg" not in club.prompt
+
+
+async def test_a_worker_that_is_missing_is_named_at_once_and_a_take_over_does_not_hear_twice(stack, spoken):
+    (stack.folder / "own.py").write_text(EXTENSION)
+    speech = {"ears": "own", "mouths": "own", "pitch": 1.5}
+    defaults = ROOMY["defaults"] | {"spoken_answers": "always"}
+    stack.configure(**ROOMY | {"extensions": ["own.py"], "speech": speech, "defaults": defaults})
+    club = Club(stack)
+    await stack.start("gateway", "agent")
+    assert "no speech worker is running" in (await club.ask("", files=[spoken])).content
+    assert club.model.requests == []
+    assert (await club.ask("Hi")).content.endswith("could not say this aloud: no speech worker is running.")
+
+    first = stack.agent
+    await stack.start("speech")
+    await eventually(lambda: stack.broker.run("EXISTS", PRESENCE_KEY))
+    question = club.mention("", files=[spoken])
+    await eventually((stack.folder / "heard").exists)
+    first.kill()
+    await stack.start("agent")
+
+    async def has_asked_again():
+        return len(await stack.broker.run("KEYS", "kibitz:queue:speech:seen:*")) == 2
+
+    await eventually(has_asked_again)
+    (stack.folder / "go").touch()
+    answer = await club.answer_to(question)
+    assert answer.content.endswith("Words from my own ear.")
+    assert (stack.folder / "heard").read_text() == "x"
+    assert pitch_of(audio_of(answer)) == pytest.approx(600, rel=0.02)

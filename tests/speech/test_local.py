@@ -1,0 +1,84 @@
+"""The real Whisper and Piper."""
+
+import asyncio
+import threading
+
+import pytest
+from structlog.testing import capture_logs
+
+from kibitz import SpeechError
+from kibitz_runtime.config.speech import SpeechConfig
+from kibitz_runtime.errors import StartupError
+from kibitz_speech import models
+from kibitz_speech.audio import seconds
+from kibitz_speech.backends import build_ears
+from kibitz_speech.local import Runner
+from tests.speech.sounds import QUESTION, said, silence, whisper, words
+
+
+async def test_whisper_hears_what_piper_says():
+    assert "weather like in london" in words(await whisper().transcribe(await said(QUESTION)))
+
+
+async def test_whisper_gives_no_words_for_silence():
+    assert await whisper().transcribe(silence(2)) == ""
+
+
+async def test_double_brackets_are_text_to_piper():
+    assert "good morning" in words(
+        await whisper().transcribe(await said("I wish you a [[good morning]] today."))
+    )
+
+
+async def test_text_without_a_sound_is_no_failure():
+    assert seconds(await said("...")) < 1
+
+
+async def test_a_language_that_whisper_lacks_is_named_in_the_log():
+    with capture_logs() as logs, pytest.raises(SpeechError):
+        await build_ears(SpeechConfig(language="tlh"), http=None).transcribe(silence(1))
+    assert "no language `tlh`" in logs[0]["reason"]
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(models, "user_cache_path", lambda _name: tmp_path)
+    return tmp_path
+
+
+async def test_a_model_is_fetched_once_on_first_use_and_a_busy_runner_holds_up_no_other(cache):
+    fills, busy, release = [], threading.Event(), threading.Event()
+    model = models.Model("own/model", fills.append)
+    files, calls = (Runner(model, lambda folder, _threads: folder, 1) for _ in range(2))
+    assert fills == []
+    long_file = asyncio.create_task(files.run(lambda _: busy.set() or release.wait(30)))
+    await asyncio.to_thread(busy.wait)
+    assert await calls.run(lambda folder: folder) == model.folder
+    assert not long_file.done()
+    release.set()
+    assert await long_file
+    assert len(fills) == 1
+
+
+async def test_a_download_that_breaks_off_leaves_nothing_and_is_tried_again(cache):
+    failures = [StartupError("Cannot download the model.")]
+
+    def fill(folder):
+        (folder / "weights").write_text("whole")
+        if failures:
+            raise failures.pop()
+
+    runner = Runner(models.Model("own/model", fill), lambda folder, _: (folder / "weights").read_text(), 1)
+    with pytest.raises(SpeechError, match="Cannot download"):
+        await runner.run(str)
+    assert list((cache / "speech/v1").iterdir()) == []
+    assert await runner.run(str) == "whole"
+
+
+def test_only_the_local_models_of_a_configuration_are_needed():
+    config = SpeechConfig(ears=["azure", "whisper"], mouths={"kind": "piper", "voice": "en_GB-cori-high"})
+    assert [model.name for model in models.needed(config, config)] == [
+        "openai/whisper-base",
+        "en_GB-cori-high",
+    ]
+    assert models.needed(SpeechConfig(ears="azure", mouths="openai")) == []
