@@ -80,3 +80,9 @@ class Deleted(Document):
     kind: Literal["deleted"] = "deleted"
     channel_id: int
     message_ids: tuple[int, ...]
+
+
+class StopAll(Document):
+    """The operator has paused the bot: what runs or waits is to end."""
+
+    kind: Literal["stop-all"] = "stop-all"

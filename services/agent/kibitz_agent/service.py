@@ -36,7 +36,7 @@ from kibitz_agent.workflow.interruptions import Interruptions
 from kibitz_agent.workflow.render import Render
 from kibitz_agent.workflow.run import Steps, run_turn
 from kibitz_agent.workflow.send import Send
-from kibitz_contracts.jobs import Autocomplete, Command, Deleted, Edited, Question
+from kibitz_contracts.jobs import Autocomplete, Command, Deleted, Edited, Question, StopAll
 from kibitz_runtime.attributions import Attributions
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
@@ -86,7 +86,8 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         ChatCommands(steps, turns, interruptions, log).setup(hub)
         ConfigCommands(servers, config.defaults, providers).setup(hub)
         AccessCommands(servers).setup(hub)
-        ModerationCommands(servers, turns, interruptions, Attributions(broker)).setup(hub)
+        moderation = ModerationCommands(servers, turns, interruptions, Attributions(broker))
+        moderation.setup(hub)
         ProviderCommands(providers, servers).setup(hub)
         ToolCommands(servers, confirmations).setup(hub)
         ReadingCommands(blobs).setup(hub)
@@ -100,6 +101,7 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         control_worker = Worker(Queue(broker, CONTROL), slots=CONTROL_SLOTS, timeout=2 * TURN_SECONDS)
         control_worker.on(Command, edge.around(dispatch.run), edge.last_words)
         control_worker.on(Autocomplete, dispatch.suggest)
+        control_worker.on(StopAll, moderation.on_stop_all)
         control_worker.on(Edited, interruptions.on_edited)
         control_worker.on(Deleted, interruptions.on_deleted)
 

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from kibitz_cli.commands.chat import chat
+from kibitz_cli.commands.pause import pause, resume
 from kibitz_cli.commands.serve import serve
 from kibitz_cli.commands.setup import setup
 from kibitz_cli.commands.up import up
@@ -17,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (setup, up, chat, serve):
+for command in (setup, up, chat, serve, pause, resume):
     app.command()(command)
 
 

@@ -10,8 +10,10 @@ from kibitz_agent.commands.dispatch import for_admins, for_mods
 from kibitz_agent.hub.host import Context
 from kibitz_agent.workflow.interruptions import Interruptions
 from kibitz_contracts.chat import Level
+from kibitz_contracts.jobs import StopAll
 from kibitz_contracts.snowflakes import time_of
 from kibitz_runtime.attributions import Attributions
+from kibitz_runtime.queue import Job
 from kibitz_runtime.servers import Servers
 from kibitz_runtime.turns import Reason, Turns
 
@@ -70,6 +72,10 @@ class ModerationCommands:
             change(self._servers, ctx, {("paused", scope_id): None}, f"Resumed in {where(scope_id, ctx)}.")
             + still
         )
+
+    async def on_stop_all(self, _: StopAll, job: Job) -> None:
+        if await self._servers.all_paused():  # the job may have waited until after a resume
+            await self._interruptions.stop(await self._turns.unfinished_in(None), Reason.PAUSED)
 
     async def who_asked(self, ctx: Context) -> str:
         """See who asked for one of my answers, even if they deleted the question."""

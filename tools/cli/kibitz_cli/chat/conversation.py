@@ -5,8 +5,6 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
-
 from kibitz_cli.stack.state import State
 from kibitz_runtime.attributions import Attributions
 from kibitz_runtime.broker import Broker
@@ -30,21 +28,6 @@ class NoAnswer(Exception):
 class Answer:
     text: str
     files: list[tuple[str, bytes]]
-
-
-class _Owner(SandboxClient):
-    async def post(self, text: str) -> MessageView:
-        """A long text goes as a file, as it does from Discord's own app."""
-        if len(text) > LONGEST_MESSAGE:
-            return await self.say(DM, "", files={"message.txt": text.encode()})
-        return await self.say(DM, text)
-
-    async def history(self, channel_id: str) -> list[MessageView]:
-        messages = await self._fetch("GET", f"{self._root}/channels/{channel_id}/messages")
-        return TypeAdapter(list[MessageView]).validate_json(messages)
-
-    async def delete(self, message: MessageView) -> None:
-        await self._fetch("DELETE", f"{self._root}/messages/{message.id}")
 
 
 class _Turn:
@@ -80,11 +63,11 @@ async def ask(stack: State, text: str, show: Callable[[str], None], *, seconds: 
     try:
         async with (
             asyncio.timeout(seconds),
-            _Owner(stack.sandbox_url, "owner") as owner,
+            SandboxClient(stack.sandbox_url, "owner") as owner,
             Broker.at(stack.redis_url) as broker,
             owner.follow() as changes,
         ):
-            question = await owner.post(text)
+            question = await _post(owner, text)
             turn = _Turn(broker, question)
             try:
                 await _watch(turn, changes, show)
@@ -101,6 +84,13 @@ async def ask(stack: State, text: str, show: Callable[[str], None], *, seconds: 
     if not parts:
         raise NoAnswer("The turn ended with no answer. The stack's log says why.")
     return Answer(_text(parts), files)
+
+
+async def _post(owner: SandboxClient, text: str) -> MessageView:
+    """A long text goes as a file, as it does from Discord's own app."""
+    if len(text) > LONGEST_MESSAGE:
+        return await owner.say(DM, "", files={"message.txt": text.encode()})
+    return await owner.say(DM, text)
 
 
 async def _watch(turn: _Turn, changes: AsyncIterator[MessageView], show: Callable[[str], None]) -> None:
