@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from kibitz_runtime.broker import Broker
@@ -22,5 +24,5 @@ async def broker(redis_server):
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--discord-openapi", help="Check the end-to-end tests' requests against this OpenAPI file."
+        "--discord-openapi", type=Path, help="Check the end-to-end tests' requests against this OpenAPI file."
     )

@@ -77,7 +77,7 @@ async def test_what_bystanders_said_is_merged_in_by_order_with_names(club):
         ("assistant", "Solid."),
     ]
     assert club.messages[3][1].endswith("Mo: I prefer d4.\n\nAnn: And that?")
-    assert len(club.discord.requests(lambda r: r.method == "GET" and str(club.general.id) in r.path)) == 1
+    assert len(club.requests("GET")) == 1
 
 
 async def test_what_bystanders_said_outlives_no_job(club):
@@ -168,4 +168,4 @@ async def test_where_the_bot_cannot_post_it_spends_nothing(club):
     club.general.overwrite(club.discord.bot, deny=Permission.SEND_MESSAGES)
     assert await club.refusal_of(club.mention("hello")) == "cannot_post"
     assert club.model.requests == []
-    assert club.discord.requests(lambda request: str(club.general.id) in request.path) == []
+    assert club.requests() == []

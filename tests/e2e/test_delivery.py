@@ -37,7 +37,7 @@ async def test_a_slow_stream_past_the_limit_grows_into_more_parts_and_loses_noth
     assert parts[:2] == early
     assert all(part.content.startswith("```python\n") and part.content.endswith("\n```") for part in parts)
     assert "".join(part.content[len("```python\n") : -len("```")] for part in parts) == "".join(lines)
-    assert len(club.discord.requests(posts_in(club.general))) == len(parts)
+    assert len(club.requests("POST")) == len(parts)
 
 
 async def test_past_ten_messages_the_whole_answer_comes_as_a_file(club):
@@ -212,7 +212,7 @@ async def test_a_permission_lost_in_mid_turn_is_one_logged_reason_and_no_retry_s
     club.general.overwrite(club.discord.bot, deny=Permission.SEND_MESSAGES)
     gate.set()
     assert await club.refusal_of(question) == "undelivered"
-    assert len(club.discord.requests(posts_in(club.general))) == 1
+    assert len(club.requests("POST")) == 1
 
 
 async def test_text_that_automod_blocks_is_replaced_by_a_notice(club, monkeypatch):

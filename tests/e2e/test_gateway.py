@@ -120,5 +120,5 @@ async def test_two_gateway_processes_share_the_shards_and_the_request_budget(sta
     await stack.idle()
 
     assert {answer.content for answer in answers} == {"One two three."}
-    assert stack.discord.requests(lambda request: request.status == 429) == []
+    assert 429 not in {request.status for request in stack.discord.requests()}
     assert await second.metric("kibitz_discord_responses_total", action="post") == 12

@@ -61,6 +61,13 @@ class Club:
         for key, value in settings.items():
             assert (await self.run(self.ada, "config set", key=key, value=str(value))).startswith("Set ")
 
+    def requests(self, method=None):
+        """The bot's requests about #general."""
+        about = [request for request in self.discord.requests() if str(self.general.id) in request.path]
+        return [
+            request for request in about if "typing" not in request.path and method in (None, request.method)
+        ]
+
     @property
     def messages(self):
         """The last request to the model, as (role, text)."""

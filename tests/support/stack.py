@@ -99,7 +99,7 @@ class Stack:
             keys = ("kibitz:queue:turns", "kibitz:queue:control", "kibitz:outbox:0", "kibitz:outbox:1")
             return not held and not await self.broker.run("EXISTS", *keys)
 
-        await eventually(is_idle, timeout=60)
+        await eventually(is_idle)
 
 
 @asynccontextmanager

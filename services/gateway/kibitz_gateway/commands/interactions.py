@@ -8,6 +8,7 @@ import discord
 import structlog
 from discord import app_commands
 
+from kibitz_contracts.chat import Member, Place
 from kibitz_contracts.commands import CommandSpec
 from kibitz_contracts.jobs import Autocomplete, Command, Interaction, Suggestions
 from kibitz_contracts.replies import Reply
@@ -63,40 +64,36 @@ class Interactions:
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 venue = await self._door.venue(channel)
-                member, general = await self._door.check(source.user, venue)
-                per_minute = venue.settings.turns_per_minute
-                if reason := rules.command_refusal(spec, member, general):
-                    reason = await self._turns.decline(source.id, reason)
-                elif spec.is_turn:
-                    reason = await self._turns.check(source.id, member, venue.place, per_minute=per_minute)
+                member, reason = await self._check(source, venue, spec)
         except TimeoutError:
             count_unanswered(source.id, reason := Reason.OVERLOADED)
-        if reason:
-            if reason is not Reason.REPEAT:
-                await source.response.send_message(rules.EXPLANATIONS[reason], ephemeral=True)
-            return
-        await source.response.defer(ephemeral=spec.ephemeral, thinking=True)
-        texts = " ".join(value for value in call.options.values() if isinstance(value, str))
-        command = Command(
-            id=source.id,
-            member=member,
-            place=venue.place,
-            interaction=Interaction(
-                application_id=source.application_id, token=source.token, ephemeral=spec.ephemeral
-            ),
-            bot_name=_me(source).display_name,
-            name=call.name,
-            options=call.options,
-            names=translate.names_in(texts, source.guild) | call.names,
-            quoted=(translate.message(internals.message_from(source, call.target), _me(source).id),)
-            if call.target
-            else (),
-        )
-        await (self._submit_turn(command, venue) if spec.is_turn else self._submit_control(command))
+        if reason is None:
+            await source.response.defer(ephemeral=spec.ephemeral, thinking=True)
+            command = _command(source, call, member, venue.place, ephemeral=spec.ephemeral)
+            await (self._submit_turn(command, venue) if spec.is_turn else self._submit_control(command))
+        elif reason is not Reason.REPEAT:
+            await source.response.send_message(rules.EXPLANATIONS[reason], ephemeral=True)
+
+    async def _check(
+        self, source: discord.Interaction, venue: Venue, spec: CommandSpec
+    ) -> tuple[Member, Reason | None]:
+        """Before the deferral, since only then can a refusal be ephemeral."""
+        member, general = await self._door.check(source.user, venue)
+        if reason := rules.command_refusal(spec, member, general):
+            return member, await self._turns.decline(source.id, reason)
+        if not spec.is_turn:
+            return member, None
+        per_minute = venue.settings.turns_per_minute
+        return member, await self._turns.check(source.id, member, venue.place, per_minute=per_minute)
 
     async def _submit_turn(self, command: Command, venue: Venue) -> None:
-        recent = await self._context.recent(venue, before=command.id)
-        command = command.model_copy(update={"recent": recent, "starter": await self._context.starter(venue)})
+        typed = " ".join(value for value in command.options.values() if isinstance(value, str))
+        surroundings = {
+            "names": await self._context.names(typed, venue, known=command.names),
+            "recent": await self._context.recent(venue, before=command.id),
+            "starter": await self._context.starter(venue),
+        }
+        command = command.model_copy(update=surroundings)
         reason = await self._turns.submit(command, per_minute=venue.settings.turns_per_minute)
         if reason in rules.EXPLANATIONS:
             await self._outbox.publish(Reply.saying(rules.EXPLANATIONS[reason], command))
@@ -136,7 +133,22 @@ class Interactions:
         )
 
 
-def _me(source: discord.Interaction) -> discord.Member | discord.ClientUser:
+def _command(
+    source: discord.Interaction, call: Call, member: Member, place: Place, *, ephemeral: bool
+) -> Command:
     me = source.guild.me if source.guild else source.client.user
     assert me
-    return me
+    target = internals.message_from(source, call.target) if call.target else None
+    return Command(
+        id=source.id,
+        member=member,
+        place=place,
+        interaction=Interaction(
+            application_id=source.application_id, token=source.token, ephemeral=ephemeral
+        ),
+        bot_name=me.display_name,
+        name=call.name,
+        options=call.options,
+        names=call.names,
+        quoted=(translate.message(target, me.id),) if target else (),
+    )

@@ -12,13 +12,14 @@ from kibitz_contracts.chat import Message
 from kibitz_gateway import translate
 from kibitz_gateway.budget import RequestBudget, Urgency
 from kibitz_gateway.door import Venue
-from kibitz_gateway.translate import Channel
+from kibitz_gateway.translate import Channel, GuildChannel
 
 log = structlog.get_logger()
 
 READ_FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 CHAIN_LENGTH = 5
 _CHANNELS = 1000
+_MOST_LOOKUPS = 3
 _HEADROOM = 10
 """For messages that come after a question while it is taken in."""
 
@@ -104,6 +105,17 @@ class Context:
             if not window.starter and (fetched := await self._fetch(home, thread.id)):
                 window.starter = translate.message(fetched, self._bot_id)
         return window.starter
+
+    async def names(self, text: str, venue: Venue, known: dict[int, str]) -> dict[int, str]:
+        """For a command's text, which unlike a message need not come with the users that it mentions."""
+        if not isinstance(venue.channel, GuildChannel):
+            return known
+        names = translate.names_in(text, venue.channel.guild) | known
+        for user_id in list(translate.users_in(text) - names.keys())[:_MOST_LOOKUPS]:
+            with suppress(*READ_FAILURES):
+                async with self._budget.spending(Urgency.READ):
+                    names[user_id] = (await venue.channel.guild.fetch_member(user_id)).display_name
+        return names
 
     def _window(self, venue: Venue) -> _Window:
         return self._windows.setdefault(venue.place.channel_id, _Window(venue.place.shard))

@@ -1,0 +1,41 @@
+import asyncio
+
+from kibitz_gateway.budget import RequestBudget, Ticket, Urgency
+from kibitz_runtime.tasks import in_background
+
+
+async def taken(budget, urgency):
+    count = 0
+    while await budget.take_if_free(Ticket(urgency)):
+        count += 1
+    return count
+
+
+async def test_what_is_merely_nice_leaves_room_and_processes_share_one_budget(broker):
+    one, other = RequestBudget(broker, 22), RequestBudget(broker, 22)
+    assert await taken(one, Urgency.TYPING) == 6
+    assert await taken(other, Urgency.FIRST_WORDS) == 6
+    assert await taken(one, Urgency.FINAL) == 8
+    assert await taken(other, Urgency.READ) == 0
+
+
+async def test_the_line_is_served_by_urgency_and_a_ticket_can_be_raised_while_it_waits(broker):
+    budget, served = RequestBudget(broker, 50), []
+    tickets = {name: Ticket(Urgency[name]) for name in ("PREVIEW", "FIRST_WORDS", "FINAL", "READ")}
+    tickets["raised"] = Ticket(Urgency.PREVIEW)
+
+    async def wait(name):
+        await budget.wait(tickets[name])
+        served.append(name)
+
+    waiting = asyncio.gather(*map(wait, tickets))
+    await asyncio.sleep(0)
+    tickets["raised"].urgency = Urgency.FINAL
+    async with in_background(budget.run()):
+        await waiting
+    assert served == ["READ", "FINAL", "raised", "FIRST_WORDS", "PREVIEW"]
+
+
+async def test_a_global_429_holds_every_process(broker):
+    await RequestBudget(broker, 50).hold(60)
+    assert await taken(RequestBudget(broker, 50), Urgency.READ) == 0
