@@ -1,0 +1,14 @@
+"""`python -m benchmarks [NAME ...]`: each figure beside its target and its floor or baseline."""
+
+import asyncio
+import sys
+from importlib import import_module
+
+NAMES = ("queues", "chat", "rush", "providers", "render")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(NAMES):
+        sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(NAMES)}.")
+    for name in sys.argv[1:] or NAMES:
+        print(f"\n== {name}", flush=True)
+        asyncio.run(import_module(f"benchmarks.{name}").run())

@@ -1,0 +1,94 @@
+"""One turn: time to its first words, its CPU, the services' memory, and a take-over."""
+
+import asyncio
+import sys
+import time
+
+import psutil
+
+from benchmarks.report import percentile, report
+from benchmarks.stage import LATENCY, WORDS, answer_to, ask, seats, stage, three_second_answer
+from tests.support.processes import eventually
+
+AT_ONCE, ROUNDS = 10, 6
+
+
+async def first_words(stack):
+    stack.model.script = lambda body: [WORDS[0], 0.1, "".join(WORDS[1:])]
+    places, measured = seats(stack, 20, channels=20), []
+    for seat in places * 6:
+        start, question = time.monotonic(), ask(stack, seat)
+        answer = await eventually(lambda question=question: answer_to(question))
+        measured.append((answer.revisions[0].time - start) * 1000)
+    known = measured[len(places) :]
+    beside = f"p95 {percentile(known, 95):.0f}; floor {LATENCY * 1000:.0f}"
+    report("First words in a known channel, p50", percentile(known, 50), "ms", most=50, beside=beside)
+
+
+def cpu_seconds(processes):
+    return {
+        name: sum(psutil.Process(process.popen.pid).cpu_times()[:2]) for name, process in processes.items()
+    }
+
+
+async def cpu(stack):
+    stack.model.script = three_second_answer
+    processes = {"gateway": stack.gateway, "agent": stack.agent, "render": stack.render, "Redis": stack.redis}
+
+    async def keep_asking(number, seat, rounds):
+        await asyncio.sleep(3 * number / AT_ONCE)
+        for _ in range(rounds):
+            question = ask(stack, seat)
+            await eventually(lambda question=question: answer_to(question))
+
+    places = list(enumerate(seats(stack, AT_ONCE, channels=AT_ONCE)))
+    await asyncio.gather(*(keep_asking(*place, 1) for place in places))
+    before = cpu_seconds(processes)
+    await asyncio.gather(*(keep_asking(*place, ROUNDS) for place in places))
+    each = {
+        name: (now - before[name]) * 1000 / (AT_ONCE * ROUNDS) for name, now in cpu_seconds(processes).items()
+    }
+
+    command = (sys.executable, "-m", "benchmarks.bare_stream", stack.model.url, str(AT_ONCE), str(ROUNDS))
+    printed, _ = await (
+        await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+    ).communicate()
+    bare = float(printed) * 1000
+    beside = ", ".join(f"{name} {ms:.1f}" for name, ms in each.items()) + f"; bare {bare:.1f} ms"
+    report(
+        "CPU a streamed turn, against a bare stream",
+        sum(each.values()) / bare,
+        "times",
+        most=2,
+        beside=beside,
+    )
+
+
+def memory(stack):
+    for name, most in (("gateway", 100), ("agent", 160)):
+        resident = psutil.Process(getattr(stack, name).popen.pid).memory_info().rss
+        report(f"Memory of the {name}, resident", resident / 1e6, "MB", most=most)
+
+
+async def take_over(stack):
+    stack.model.script = three_second_answer
+    question = ask(stack, seats(stack, 1, channels=1)[0])
+    doomed = stack.agent
+    gate = asyncio.Event()
+    stack.model.answer(WORDS[0], gate)
+    await eventually(lambda: question.channel.bot_messages)
+    await stack.start("agent")
+    calls, start = len(stack.model.requests), time.monotonic()
+    doomed.kill()
+    await eventually(lambda: len(stack.model.requests) > calls)
+    report(
+        "Take-over of a killed worker's turn", time.monotonic() - start, "s", most=5, beside="the lease is 3"
+    )
+
+
+async def run():
+    async with stage("gateway", "agent", "render") as stack:
+        await first_words(stack)
+        await cpu(stack)
+        memory(stack)
+        await take_over(stack)

@@ -1,0 +1,47 @@
+"""The stack that the chat benchmarks run on: REST 25 ms each way, and Discord's rate limits."""
+
+import tempfile
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from kibitz_sandbox.settings import RateLimits
+from tests.support.stack import open_stack
+
+LATENCY = 0.025
+WORDS = [f"word{number} " for number in range(50)]
+WHOLE = "".join(WORDS).strip()
+
+
+def three_second_answer(body):
+    return [step for word in WORDS for step in (word, 3 / len(WORDS))]
+
+
+@asynccontextmanager
+async def stage(*services):
+    config = {
+        "defaults": {"turns_per_minute": 10_000, "memory": False},
+        "budgets": {"bot": {"daily_tokens": 10**10}},
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        async with open_stack(
+            Path(folder), config=config, latency=LATENCY, rate_limits=RateLimits()
+        ) as stack:
+            await stack.start(*services)
+            yield stack
+
+
+def seats(stack, count, *, channels):
+    """So many members of a new server, each with a channel."""
+    guild = stack.discord.add_guild("Benchmark")
+    rooms = [guild.add_channel(f"room-{number}") for number in range(channels)]
+    return [(guild.add_member(f"Member {number}"), rooms[number % channels]) for number in range(count)]
+
+
+def ask(stack, seat):
+    return stack.discord.say(*seat, f"{stack.discord.bot.mention} Tell me a story.")
+
+
+def answer_to(question):
+    """The finished answer, if there is one."""
+    answers = (message for message in reversed(question.channel.messages) if message.reference is question)
+    return next((answer for answer in answers if answer.content == WHOLE and not answer.buttons), None)
