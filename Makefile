@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint format bench lock
+.PHONY: install run test lint format bench docs lock check-install check-discord
 
 install: .venv/installed
 
@@ -31,6 +31,17 @@ format: install
 bench: install
 	$(BIN)/kibitz setup --yes
 	$(BIN)/python -m benchmarks $(ONLY)
+
+docs: install
+	$(BIN)/python -m docs.reference
+
+# Installs the wheel and a git URL with plain pip, outside the checkout, and chats through each.
+check-install: install
+	checks/install.sh
+
+# OPENAPI is the path of openapi.json from Discord's discord-api-spec.
+check-discord: install
+	$(BIN)/pytest tests/e2e --discord-openapi $(OPENAPI)
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -63,7 +63,9 @@ class Config(BaseSettings, Section):
     providers: dict[str, ProviderConfig] = {}
     models: Roles = Roles()
     budgets: Budgets = Budgets()
-    extensions: tuple[Path, ...] = ()
+    extensions: tuple[Path, ...] = Field(
+        default=(), description="Extensions' files and folders, from this file's folder."
+    )
     tools: ToolsConfig = ToolsConfig()
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
