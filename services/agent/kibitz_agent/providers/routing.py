@@ -11,7 +11,7 @@ from typing import Literal
 Tier = Literal["fast", "deep"]
 
 TIERS: tuple[Tier, ...] = ("fast", "deep")
-DEEP_FROM = 3
+DEEP_FROM = 2
 READ_CHARACTERS = 2000
 
 _URL = re.compile(r"https?://\S+")
