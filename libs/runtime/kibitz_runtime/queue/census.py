@@ -1,0 +1,50 @@
+"""How full each queue is. Counting takes no longer with a long backlog."""
+
+from dataclasses import dataclass
+
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.queue.queue import DEAD_LETTER_SECONDS, Queue
+
+_QUEUES = "kibitz:queues"
+"""The key of each queue that ever had a job or a worker. `queue.lua` adds them."""
+
+
+@dataclass(frozen=True)
+class Count:
+    """A delayed job is left out until it is due."""
+
+    queue: str
+    ready: int
+    """The first of each lane, which a free worker could start."""
+    behind: int
+    running: int
+    dead_letters: int
+    oldest_seconds: float
+    """The longest wait among the ready and those behind."""
+    idle_seconds: float
+    """Since a job was last started."""
+
+    def is_stalled(self, after_seconds: float) -> bool:
+        """A long backlog that moves is no stall, and neither is a wait behind a slow job of the same lane."""
+        return self.ready > 0 and min(self.oldest_seconds, self.idle_seconds) >= after_seconds
+
+
+class Census:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        shared = ("lua/clock.lua", "lua/writes.lua", "queue/lua/queue.lua")
+        self._count = broker.script("kibitz_runtime", *shared, "queue/lua/census.lua")
+        self._queues: dict[bytes, Queue] = {}
+
+    async def queues(self) -> list[Queue]:
+        keys = sorted(await self._broker.run("SMEMBERS", _QUEUES))
+        for key in keys - self._queues.keys():
+            self._queues[key] = Queue(self._broker, key.decode().split(":", 2)[2])
+        return [self._queues[key] for key in keys]
+
+    async def take(self) -> list[Count]:
+        return [await self.count(queue) for queue in await self.queues()]
+
+    async def count(self, queue: Queue) -> Count:
+        ready, behind, running, dead, oldest, idle = await self._count([queue.key()], [DEAD_LETTER_SECONDS])
+        return Count(queue.name, ready, behind, running, dead, oldest / 1000, idle / 1000)

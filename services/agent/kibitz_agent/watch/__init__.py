@@ -1,0 +1,1 @@
+"""What the agent tells its operator: the whole deployment's gauges, and alerts."""
