@@ -48,9 +48,17 @@ class Membership:
     nick: str | None = None
 
 
+@dataclass(frozen=True)
+class VoiceState:
+    guild: Guild
+    user: User
+    channel: Channel | None
+
+
 class ChannelType(IntEnum):
     TEXT = 0
     DM = 1
+    VOICE = 2
     CATEGORY = 4
     THREAD = 11
     PRIVATE_THREAD = 12
@@ -109,6 +117,7 @@ class Guild:
         self.roles = {role.id: role for role in (self.everyone, self.bot_role)}
         self.members = {world.bot: Membership([self.bot_role]), owner: Membership([])}
         self.channels: list[Channel] = []
+        self.voice: dict[User, Channel] = {}
         world.guilds[self.id] = self
         world.emit("GUILD_CREATE", self)
 
@@ -139,6 +148,19 @@ class Guild:
 
     def add_forum(self, name: str, *, category: Channel | None = None, topic: str = "") -> Channel:
         return self._add(name, ChannelType.FORUM, category, topic)
+
+    def add_voice_channel(self, name: str, *, category: Channel | None = None) -> Channel:
+        return self._add(name, ChannelType.VOICE, category, "")
+
+    def move(self, user: User, channel: Channel | None) -> None:
+        """Put a member in a voice channel or, with None, out of the one that they are in."""
+        if channel and channel.type is not ChannelType.VOICE:
+            raise DiscordError(Refusal.WRONG_CHANNEL_TYPE)
+        if channel:
+            self.voice[user] = channel
+        elif not self.voice.pop(user, None):
+            return
+        self.world.emit("VOICE_STATE_UPDATE", VoiceState(self, user, channel))
 
     def add_category(self, name: str) -> Channel:
         return self._add(name, ChannelType.CATEGORY, None, "")

@@ -25,6 +25,7 @@ class Settings:
     latency: float = 0.0
     automod: list[str] = field(default_factory=list)
     refuse_connections: bool = False
+    voice_endpoint: str | None = None
     heartbeat_interval: float = 41.25
     nonce_window: float = 180.0
     interaction_deadline: float = 3.0

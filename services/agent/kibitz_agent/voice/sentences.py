@@ -15,7 +15,6 @@ MOST_SPOKEN = 3000
 
 _UNSAID = regex.compile(rf"{FENCED}|\|\|[^\n]+?\|\|")
 _TO_BE_READ = regex.compile(r"https?://|www\.|\]\(|\$\$|\\\[|`[^`\n]{31,}`")
-_MAY_BE_A_TABLE = regex.compile(r"(?m)^[^\n|]*+\|[^\n]*+(?:\n[^\n]*+)?\Z")
 _SHORT_FORM = r"(?:\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|vs)|(?m:^)[ \t]*\d+)"
 _END = rf"(?:(?<!{_SHORT_FORM})\.|[!?…।؟])[\"'”’)*_]*\s|[。！？]|\n"
 _SENTENCE_END = regex.compile(_END)
@@ -46,10 +45,18 @@ def heard_of(lines: Sequence[str], lines_heard: float) -> str:
 
 
 def _prose(text: str, final: bool) -> str:
-    if not final and "|" in text:
-        text = _MAY_BE_A_TABLE.sub("", text)
-    pieces = find_figures(text, growing=not final)
+    pieces = find_figures(text if final else _before_open_pipes(text), growing=not final)
     return "".join(_UNSAID.sub("\n", piece) if isinstance(piece, str) else "\n" for piece in pieces)
+
+
+def _before_open_pipes(text: str) -> str:
+    """Lines with a pipe at the end of a growing text may yet become a table or a spoiler."""
+    *settled, last = text.split("\n")
+    if "|" not in last and not (settled and "|" in settled[-1]):
+        return text
+    while settled and "|" in settled[-1]:
+        settled.pop()
+    return "\n".join([*settled, ""])
 
 
 def _cut(prose: str, final: bool) -> list[str]:

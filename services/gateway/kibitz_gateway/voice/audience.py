@@ -1,5 +1,8 @@
 """Who in a voice channel may be heard: the rules of a message, and each member's own choice."""
 
+import asyncio
+
+import aiohttp
 import discord
 from cachetools import TTLCache
 
@@ -10,6 +13,7 @@ from kibitz_runtime.calls import Calls
 
 ROLES_SECONDS = 60
 """Without the Members intent, Discord tells of no change to a member's roles."""
+_FETCH_SECONDS = 1
 _REMEMBERED_MEMBERS = 10_000
 
 
@@ -24,7 +28,8 @@ class Audience:
 
     async def roster(self, channel: discord.VoiceChannel) -> Roster:
         guild, venue = channel.guild, await self._door.venue(channel)
-        found = [await self._member(guild, who) for who in channel.voice_states if who != guild.me.id]
+        others = channel.voice_states.keys() - {guild.me.id}
+        found = await asyncio.gather(*(self._member(guild, member_id) for member_id in others))
         people = [person for person in found if person and not person.bot]
         unheard = await self._calls.unheard([person.id for person in people])
         checked = [await self._door.check(person, venue) for person in people if person.id not in unheard]
@@ -39,9 +44,9 @@ class Audience:
     async def _member(self, guild: discord.Guild, member_id: int) -> discord.Member | None:
         if (member := self._members.get((guild.id, member_id))) is None:
             try:
-                async with self._budget.spending(Urgency.READ):
+                async with asyncio.timeout(_FETCH_SECONDS), self._budget.spending(Urgency.READ):
                     member = await guild.fetch_member(member_id)
-            except (discord.HTTPException, OSError):
+            except (discord.HTTPException, aiohttp.ClientError, OSError):
                 member = guild.get_member(member_id)
             if member:
                 self._members[guild.id, member_id] = member

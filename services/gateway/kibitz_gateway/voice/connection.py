@@ -51,6 +51,7 @@ class Connection(discord.VoiceClient):
         self._on_frame = on_frame
         self._speakers: dict[int, int] = {}
         self._in_call = False
+        self._hanging_up: asyncio.Task[None] | None = None
         super().__init__(client, channel)
 
     def create_connection_state(self) -> VoiceConnectionState:
@@ -64,6 +65,14 @@ class Connection(discord.VoiceClient):
             self.lost.set()
         else:
             await super().on_voice_state_update(data)
+
+    async def disconnect(self, *, force: bool = False) -> None:
+        """In a task of its own: discord.py's would swallow a cancellation, or be left half done by one."""
+        self._hanging_up = self._hanging_up or asyncio.create_task(self._hang_up())
+        try:
+            await asyncio.shield(self._hanging_up)
+        finally:
+            await asyncio.wait([self._hanging_up])
 
     def send(self, opus: bytes) -> None:
         """Until the group has a key, nothing is sent: discord.py would send it unencrypted."""
@@ -157,4 +166,4 @@ async def connected(
         yield connection
     finally:
         for connection in made:
-            await connection._hang_up()
+            await connection.disconnect()

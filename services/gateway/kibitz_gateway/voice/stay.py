@@ -81,13 +81,17 @@ class Stay:
 
     async def _begin(self) -> None:
         self._joined = await self._link.was_announced()
-        roster = await self._audience.roster(self._channel())
+        roster = await self._audience.roster(await self._channel())
         if not (roster.members or self._joined):
             raise Over(NOBODY)
         await self._calls.staff(self._call)
 
-    def _channel(self) -> discord.VoiceChannel:
-        """Looked up each time, because a new session with Discord makes new objects."""
+    async def _channel(self) -> discord.VoiceChannel:
+        """Looked up each time: a new session with Discord makes new objects, and has none for a moment."""
+        guild = self._client.get_guild(self._call.guild_id)
+        if guild and guild.unavailable:
+            with suppress(TimeoutError):
+                await self._client.wait_for("guild_available", check=guild.__eq__, timeout=STEADY_SECONDS)
         channel = self._client.get_channel(self._call.channel_id)
         if not isinstance(channel, discord.VoiceChannel):
             raise Over(NOT_A_VOICE_CHANNEL)
@@ -100,7 +104,7 @@ class Stay:
         peopled_at = time.monotonic()
         worker_due = peopled_at + (NEXT_WORKER_SECONDS if self._joined else FIRST_WORKER_SECONDS)
         while True:
-            roster = await self._audience.roster(self._channel())
+            roster = await self._audience.roster(await self._channel())
             self._hear(roster)
             now = time.monotonic()
             if await self._link.send_roster(roster):
@@ -138,7 +142,7 @@ class Stay:
         """Serve one connection. Returns why another is needed."""
         relay = Relay(self._link)
         async with (
-            connected(self._channel(), self._heard, relay.hear) as connection,
+            connected(await self._channel(), self._heard, relay.hear) as connection,
             in_background(relay.run(connection)),
         ):
             if not self._joined:

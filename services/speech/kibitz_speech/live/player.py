@@ -42,7 +42,10 @@ class Player:
         if line.answer_id in self._ended:
             self.writes += self._link.striking([entry_id])
             return
-        answer = self._answers.setdefault(line.answer_id, Answer(line))
+        if line.answer_id not in self._answers:
+            self._drop_earlier_tries(line)
+            self._answers[line.answer_id] = Answer(line)
+        answer = self._answers[line.answer_id]
         answer.add(entry_id, line)
         if line.ends == "withdrawn":
             self._end(answer, "interrupted")
@@ -78,6 +81,12 @@ class Player:
     def close(self) -> None:
         for answer in self._answers.values():
             answer.close()
+
+    def _drop_earlier_tries(self, line: Line) -> None:
+        """An agent that was killed could not withdraw its answer."""
+        for answer in list(self._answers.values()):
+            if line.asked and answer.asked == line.asked:
+                self._end(answer, "interrupted")
 
     async def _send(self, answer: Answer) -> None:
         now = time.monotonic()

@@ -6,7 +6,7 @@ from enum import IntFlag
 
 from kibitz_sandbox.interactions import Interaction
 from kibitz_sandbox.messages import Message
-from kibitz_sandbox.model import Channel, Guild, Json, Role, User
+from kibitz_sandbox.model import Channel, Guild, Json, Role, User, VoiceState
 from kibitz_sandbox.wire import interaction_payloads, payloads
 
 
@@ -14,6 +14,7 @@ class Intent(IntFlag):
     NONE = 0
     GUILDS = 1 << 0
     MEMBERS = 1 << 1
+    VOICE_STATES = 1 << 7
     PRESENCES = 1 << 8
     GUILD_MESSAGES = 1 << 9
     DIRECT_MESSAGES = 1 << 12
@@ -41,6 +42,9 @@ def event_for(name: str, subject: object) -> Event | None:
         case Channel() as channel if name != "TYPING_START" and _announced(channel):
             extra = {"newly_created": True} if name == "THREAD_CREATE" else {}
             return Event(channel.guild, Intent.GUILDS, lambda _: payloads.channel(channel) | extra)
+        case VoiceState(guild, user) as state:
+            who = {"guild_id": str(guild.id), "member": payloads.member(guild, user)}
+            return Event(guild, Intent.VOICE_STATES, lambda _: payloads.voice_state(state) | who)
         case Guild() as guild:
             return Event(guild, Intent.GUILDS, lambda _: payloads.guild(guild))
         case (Guild() as guild, Role() as role):

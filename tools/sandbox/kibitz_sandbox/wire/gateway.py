@@ -9,7 +9,8 @@ from enum import IntEnum
 
 from aiohttp import WSMsgType, web
 
-from kibitz_sandbox.model import Guild, Json, World
+from kibitz_sandbox.model import ChannelType, Guild, Json, World
+from kibitz_sandbox.permissions import Permission
 from kibitz_sandbox.wire import payloads
 from kibitz_sandbox.wire.events import Intent, event_for
 
@@ -22,6 +23,7 @@ class Op(IntEnum):
     HEARTBEAT = 1
     IDENTIFY = 2
     PRESENCE = 3
+    VOICE_STATE = 4
     RESUME = 6
     INVALID_SESSION = 9
     HELLO = 10
@@ -171,6 +173,19 @@ class Gateway:
             connection.close(Close.NOT_AUTHENTICATED)
         elif op == Op.PRESENCE:
             self.presence = data
+        elif op == Op.VOICE_STATE:
+            self._change_voice(connection.session, data)
+
+    def _change_voice(self, session: Session, data: Json) -> None:
+        """As with Discord, asking for a channel that the bot may not join gets no answer."""
+        guild, bot = self.world.guilds[int(data["guild_id"])], self.world.bot
+        channel = self.world.channels.get(int(data["channel_id"] or 0))
+        if channel is None:
+            guild.move(bot, None)
+        elif channel.type is ChannelType.VOICE and channel.allows(bot, Permission.CONNECT):
+            guild.move(bot, channel)
+            server = {"token": secrets.token_hex(8), "endpoint": self.world.settings.voice_endpoint}
+            session.dispatch("VOICE_SERVER_UPDATE", server | {"guild_id": str(guild.id)})
 
     def _identify(self, connection: Connection, data: Json) -> None:
         self.identifies += 1

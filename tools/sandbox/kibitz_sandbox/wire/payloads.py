@@ -1,7 +1,7 @@
 """Users, servers, channels and messages in Discord's JSON."""
 
 from kibitz_sandbox.messages import Attachment, Message
-from kibitz_sandbox.model import Channel, ChannelType, Guild, Json, Role, User, World
+from kibitz_sandbox.model import Channel, ChannelType, Guild, Json, Role, User, VoiceState, World
 from kibitz_sandbox.snowflakes import made_at
 from kibitz_sandbox.wire.cdn import signed_path
 
@@ -51,6 +51,16 @@ def member(guild: Guild, person: User) -> Json:
     return partial_member(guild, person) | {"user": user(person)}
 
 
+def voice_state(state: VoiceState) -> Json:
+    flags = ("deaf", "mute", "self_deaf", "self_mute", "self_video", "suppress")
+    return dict.fromkeys(flags, False) | {
+        "user_id": str(state.user.id),
+        "channel_id": state.channel and str(state.channel.id),
+        "session_id": f"voice-{state.user.id}",
+        "request_to_speak_timestamp": None,
+    }
+
+
 def role(guild: Guild, role: Role) -> Json:
     payload = {
         "id": str(role.id),
@@ -78,7 +88,8 @@ def guild(guild: Guild) -> Json:
         "joined_at": made_at(guild.id),
         "preferred_locale": "en-US",
         "member_count": len(guild.members),
-        "members": [member(guild, bot)],
+        "members": [member(guild, person) for person in {bot, *guild.voice}],
+        "voice_states": [voice_state(VoiceState(guild, *each)) for each in guild.voice.items()],
         "roles": [role(guild, each) for each in guild.roles.values()],
         "channels": [channel(each) for each in guild.channels if not each.is_thread],
         "threads": [channel(each) for each in threads],
@@ -98,6 +109,8 @@ def channel(channel: Channel) -> Json:
         payload["guild_id"], payload["name"] = str(channel.guild.id), channel.name
         payload["parent_id"] = channel.parent and str(channel.parent.id)
         payload |= _thread(channel) if channel.is_thread else _guild_channel(channel)
+    if channel.type is ChannelType.VOICE:
+        payload |= {"bitrate": 64_000, "user_limit": 0, "rtc_region": None}
     return payload
 
 

@@ -1,0 +1,224 @@
+"""The gateway in a call with people who use libdave. The test is its agent and its speech worker.
+
+These tests fail if discord.py's private voice API moves, or if davey and discord.py no longer agree.
+"""
+
+import asyncio
+import itertools
+
+import pytest
+
+from kibitz_contracts.voice import Call
+from kibitz_gateway.voice import stay
+from kibitz_gateway.voice.rtp import SILENCE
+from kibitz_runtime.calls import Calls
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.writes import Writer
+from kibitz_sandbox.permissions import Permission
+from tests.support.club import Club
+from tests.support.processes import eventually, free_port
+from tests.support.voice.server import DISCONNECTED
+
+_numbers = itertools.count()
+
+
+def packets(count=5):
+    """The gateway decodes nothing, so they need not be audio."""
+    return [b"packet %d" % next(_numbers) for _ in range(count)]
+
+
+class Lounge(Club):
+    def __init__(self, stack):
+        super().__init__(stack)
+        self.voice, self.calls = stack.voice, Calls(stack.broker)
+        self.channel = self.guild.add_voice_channel("Lounge")
+        self.call = Call(id=self.discord.world.ids.next(), guild_id=self.guild.id, channel_id=self.channel.id)
+        self.link = self.calls.link(self.call.id)
+        self.rosters, self.frames = [], []
+        self.voice.serve(self.channel)
+
+    @property
+    def has_bot(self):
+        return self.discord.bot in self.guild.voice
+
+    async def open(self):
+        """A command comes after the events that it rests on. Here, a message stands in for it."""
+        await self.refusal_of(self.mention("hello", by=self.guild.add_member("Robo", bot=True)))
+        await self.calls.open(self.call)
+        return (await self.link.joined(timeout=30)).problem
+
+    async def join(self, *users):
+        people = [await self.voice.enter(user) for user in users]
+        assert await self.open() == ""
+        await self.voice.ready()
+        await self.may_be_heard(*users)
+        return people
+
+    async def may_be_heard(self, *users):
+        self.rosters.clear()
+        wanted = {user.id for user in users}
+        await eventually(lambda: self.rosters and {who.id for who in self.rosters[-1].members} == wanted)
+
+    async def is_heard(self, person):
+        """Keys take a moment to change, so they talk until a packet is through."""
+
+        async def gets_through():
+            await person.say(said := packets())
+            await asyncio.sleep(0.05)
+            return self.heard_from(person)[-len(said) :] == said
+
+        await eventually(gets_through)
+
+    async def hears_bot(self, *people):
+        async def gets_through():
+            await self.link.send_said(said := packets())
+            await asyncio.sleep(0.3)
+            return [person.take_heard()[-len(said) :] for person in people] == [said] * len(people)
+
+        await eventually(gets_through)
+
+    def heard_from(self, person):
+        return [
+            each.opus for each in self.frames if each.speaker_id == person.user.id and each.opus != SILENCE
+        ]
+
+    async def is_over(self):
+        await self.discord.until(lambda: not self.has_bot, timeout=30)
+
+        async def ended():
+            return await self.calls.of(self.guild.id) is None
+
+        await eventually(ended)
+
+
+@pytest.fixture
+async def lounge(stack):
+    lounge = Lounge(stack)
+    worker = asyncio.create_task(lounge.link.follow_heard(lounge.rosters.append, lounge.frames.append))
+    yield lounge
+    if call := await lounge.calls.of(lounge.guild.id):
+        await lounge.calls.end(call)
+    await lounge.is_over()
+    worker.cancel()
+    await asyncio.wait([worker])
+    assert [line for line in stack.gateway.events(level="error") if "connecting" not in line["event"]] == []
+
+
+async def test_packets_pass_both_ways_through_changes_of_keys_and_none_is_stored(lounge):
+    (ann,) = await lounge.join(lounge.ann)
+    await lounge.is_heard(ann)
+    await lounge.hears_bot(ann)
+    ben = await lounge.voice.enter(lounge.ben)
+    await asyncio.gather(lounge.is_heard(ann), lounge.is_heard(ben), lounge.hears_bot(ann, ben))
+    await lounge.voice.leave(ann)
+    await asyncio.gather(lounge.is_heard(ben), lounge.hears_bot(ben))
+    await eventually(lambda: not lounge.voice.bot_is_speaking)
+
+    assert lounge.voice.groups == 1
+    assert [message.content for message in lounge.channel.bot_messages] == [stay.LISTENING]
+    stored = b"".join(path.read_bytes() for path in lounge.stack.folder.rglob("*.aof"))
+    assert b"kibitz:calls" in stored and b"packet " not in stored
+
+
+async def test_the_blocked_the_opted_out_and_the_paused_are_not_passed_on(lounge):
+    ann, ben, mo = await lounge.join(lounge.ann, lounge.ben, lounge.mo)
+    servers, writer = Servers(lounge.stack.broker), Writer(lounge.stack.broker)
+    await writer.write(lounge.calls.choosing(lounge.ben.id, heard=False))
+    await writer.write(
+        servers.changing(lounge.guild.id, {("members", lounge.mo.id): "blocked"}, by=1, summary="")
+    )
+    await lounge.may_be_heard(lounge.ann)
+    assert lounge.rosters[-1].people == 3
+    await asyncio.gather(ben.say(packets()), mo.say(packets()))
+    await lounge.is_heard(ann)
+    assert {frame.speaker_id for frame in lounge.frames} == {lounge.ann.id}
+
+    await writer.write(
+        servers.changing(lounge.guild.id, {("paused", lounge.guild.id): True}, by=1, summary="")
+    )
+    await lounge.may_be_heard()
+    lounge.frames.clear()
+    await ann.say(packets())
+    await lounge.may_be_heard()
+    assert lounge.frames == []
+
+
+async def test_a_dropped_connection_and_a_killed_gateway_rejoin_without_a_second_notice(lounge):
+    (ann,) = await lounge.join(lounge.ann)
+    await lounge.discord.until(lambda: lounge.channel.bot_messages)
+    await lounge.voice.drop()
+    await lounge.voice.ready(groups=2)
+    await asyncio.gather(lounge.is_heard(ann), lounge.hears_bot(ann))
+
+    lounge.stack.gateway.kill()
+    await lounge.stack.gateway.start()
+    await lounge.voice.ready(groups=3)
+    await asyncio.gather(lounge.is_heard(ann), lounge.hears_bot(ann))
+    assert len(lounge.channel.bot_messages) == 1
+
+
+async def test_a_call_outlasts_a_new_session_with_discord_and_a_restart(lounge):
+    (ann,) = await lounge.join(lounge.ann)
+    identifies = lounge.discord.gateway.identifies
+    lounge.discord.gateway.drop(resumable=False)
+    await lounge.discord.until(lambda: lounge.discord.gateway.identifies > identifies, timeout=30)
+    await lounge.may_be_heard(lounge.ann)
+    assert await lounge.stack.gateway.terminate() == 0
+    assert not lounge.has_bot
+    await lounge.stack.gateway.start()
+    await lounge.voice.ready(groups=2)
+    await lounge.is_heard(ann)
+
+
+async def test_packets_that_cannot_be_decrypted_are_counted_and_lead_to_a_rejoin(lounge):
+    (ann,) = await lounge.join(lounge.ann)
+    for junk in (b"", b"\x80", bytes(100), ann.packet(b"cut")[:-1]):
+        lounge.voice.forward(junk)
+    await ann.say(packets(stay.MOST_FAILURES), encrypted=False)
+    await lounge.voice.ready(groups=2)
+    assert lounge.heard_from(ann) == []
+    await lounge.is_heard(ann)
+    gateway = lounge.stack.gateway
+    assert await gateway.metric("kibitz_voice_packets_total", outcome="undecryptable") >= stay.MOST_FAILURES
+    assert await gateway.metric("kibitz_voice_rejoins_total", reason="keys") == 1
+
+
+async def test_a_bot_that_a_mod_disconnects_stays_out(lounge):
+    await lounge.join(lounge.ann)
+    await lounge.voice.drop(DISCONNECTED)
+    lounge.guild.move(lounge.discord.bot, None)
+    await lounge.is_over()
+    assert lounge.voice.groups == 1
+
+
+async def test_a_bot_that_a_mod_moves_begins_a_call_there(lounge):
+    await lounge.join(lounge.ann)
+    other = lounge.guild.add_voice_channel("Study")
+    lounge.guild.move(lounge.ann, other)
+    lounge.guild.move(lounge.discord.bot, other)
+
+    async def has_moved():
+        return (await lounge.calls.of(lounge.guild.id)).channel_id == other.id
+
+    await eventually(has_moved)
+
+
+async def test_the_bot_leaves_an_empty_channel(lounge):
+    await lounge.join(lounge.ann)
+    lounge.guild.move(lounge.ann, None)
+    await lounge.is_over()
+    assert await lounge.calls.queue.peek(f"call-{lounge.call.id}") is None
+
+
+@pytest.mark.parametrize("permission", [Permission.CONNECT, Permission.SPEAK, Permission.SEND_MESSAGES])
+async def test_the_bot_does_not_listen_where_it_cannot_speak_or_say_that_it_listens(lounge, permission):
+    lounge.channel.overwrite(lounge.discord.bot, deny=permission)
+    await lounge.voice.enter(lounge.ann)
+    assert await lounge.open() == stay.NOT_PERMITTED
+    assert not lounge.has_bot
+
+
+async def test_a_voice_server_that_is_down_is_explained(lounge, monkeypatch):
+    monkeypatch.setattr(lounge.discord.settings, "voice_endpoint", f"127.0.0.1:{free_port()}")
+    await lounge.voice.enter(lounge.ann)
+    assert await lounge.open() == stay.NO_CONNECTION
