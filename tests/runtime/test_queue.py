@@ -235,4 +235,4 @@ async def test_finished_jobs_leave_only_what_expires(queue):
     lasting = {
         key.decode() for key in await queue.broker.run("KEYS", "*") if await queue.broker.run("TTL", key) < 0
     }
-    assert lasting <= {"done", queue.key("state"), queue.key("bell")}
+    assert lasting <= {"done", "kibitz:queues", queue.key("state"), queue.key("bell")}

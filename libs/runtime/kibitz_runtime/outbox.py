@@ -12,6 +12,7 @@ from kibitz_runtime.writes import Writer, Writes
 log = structlog.get_logger()
 
 RECEIPT_SECONDS = 60
+_SHARDS = "kibitz:outbox:shards"
 
 
 class Outbox:
@@ -36,6 +37,11 @@ class Outbox:
     async def waiting(self, shard: int) -> list[Reply]:
         return list(map(Reply.model_validate_json, await self._broker.run("HVALS", self._key(shard))))
 
+    async def size(self) -> int:
+        """The replies of every shard that a gateway has ever followed."""
+        shards = map(int, await self._broker.run("SMEMBERS", _SHARDS))
+        return sum([await self._broker.run("HLEN", self._key(shard)) for shard in shards])
+
     async def follow(self, shards: Sequence[int], on_reply: Callable[[Reply], None]) -> None:
         """Pass on every revision for these shards until cancelled, starting with those that wait."""
 
@@ -46,6 +52,7 @@ class Outbox:
                 log.exception("A reply cannot be read by this version; it stays in the outbox")
 
         async def read_waiting() -> None:
+            await self._broker.run("SADD", _SHARDS, *shards)
             for shard in shards:
                 for document in await self._broker.run("HVALS", self._key(shard)):
                     read(document)

@@ -29,6 +29,7 @@ from kibitz_agent.rendering import Renderer
 from kibitz_agent.speech import Listen, Speak
 from kibitz_agent.voice.commands import VoiceCommands
 from kibitz_agent.voice.talk import Talk
+from kibitz_agent.watch.gauges import Gauges
 from kibitz_agent.workflow.chat import Chat
 from kibitz_agent.workflow.edge import TURN_SECONDS, Edge
 from kibitz_agent.workflow.fetch_history import FetchHistory
@@ -107,6 +108,7 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
 
         async with (
             providers,
+            in_background(Gauges(broker, providers.ledger).keep_fresh()),
             in_background(servers.follow(), run_tasks(hub), offer_manifest(broker, dispatch.manifest())),
         ):
             lifecycle.ready_when(redis=broker.is_up)

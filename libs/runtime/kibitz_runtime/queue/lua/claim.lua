@@ -15,9 +15,11 @@ end
 local claimed = {}
 for i, id in ipairs(ids) do
   claimed[i] = { id, redis.call('HGETALL', key('journal', id)) }
+  end_wait(id)
   redis.call('ZADD', queue, now + lease, id)
   redis.call('HSET', key('job', id), 'owner', token)
   for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), STARTED, id) end
 end
+if #ids > 0 then redis.call('HSET', key('state'), 'started', now) end
 if #ids == wanted then ring() else redis.call('DEL', key('bell')) end
 return claimed

@@ -1,6 +1,7 @@
 -- What the queue's scripts share. The queue is one sorted set of job ids. A score below DEADLINES is a
--- ready job's place in the fair order; a higher one is the time at which a lease or a retry's delay ends.
--- Only the first job of each lane is in the set.
+-- ready job's place in the fair order; a higher one is the time at which a lease or a delay ends.
+-- Only the first job of each lane is in the set. For census.lua, `waiting` holds every job that has no
+-- owner, and `delayed` those in the set whose score is a delay's end, both by when they are due.
 
 local queue = KEYS[1]
 local DEADLINES = 1e12
@@ -14,6 +15,8 @@ local function owns(id, token) return redis.call('HGET', key('job', id), 'owner'
 
 local function tags_of(id) return string.gmatch(redis.call('HGET', key('job', id), 'tags') or '', '%S+') end
 
+local function enlist() redis.call('SADD', 'kibitz:queues', queue) end
+
 -- Wakes one idle worker.
 local function ring()
   if redis.call('EXISTS', key('bell')) == 0 then redis.call('RPUSH', key('bell'), 1) end
@@ -21,7 +24,12 @@ end
 
 -- Start-time fair queueing: a job goes behind its own group's others, but not behind other groups' backlog.
 local function make_ready(id)
-  local group = redis.call('HGET', key('job', id), 'group')
+  local group, due = unpack(redis.call('HMGET', key('job', id), 'group', 'due'))
+  redis.call('ZADD', key('waiting'), 'NX', math.max(due or now, now), id)
+  if due and tonumber(due) > now then
+    redis.call('ZADD', key('delayed'), due, id)
+    return redis.call('ZADD', queue, due, id)
+  end
   local served = redis.call('HGET', key('state'), 'served') or 0
   local place = math.max(served, redis.call('ZSCORE', key('groups'), group) or 0) + 1
   redis.call('ZADD', key('groups'), place, group)
@@ -29,10 +37,32 @@ local function make_ready(id)
   ring()
 end
 
+local function admit(id, payload, lane, group, tags, delay)
+  redis.call('SET', payload_key(id), payload)
+  redis.call('HSET', key('job', id), 'lane', lane, 'group', group, 'tags', tags, 'due', now + delay)
+  redis.call('ZADD', key('waiting'), now + delay, id)
+  enlist()
+  for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), WAITING, id) end
+  if lane == '' or redis.call('RPUSH', key('lane', lane), id) == 1 then make_ready(id) end
+end
+
+-- Among a job's writes, this submits a job to any queue.
+function own_commands.SUBMIT(other_queue, id, ...)
+  local own_queue = queue
+  queue = other_queue
+  if redis.call('EXISTS', key('job', id)) == 0 then admit(id, ...) end
+  queue = own_queue
+end
+
+local function end_wait(id)
+  if redis.call('ZREM', key('waiting'), id) == 1 then redis.call('ZREM', key('delayed'), id) end
+end
+
 -- Ends a job and, in the same step, admits the next one of its lane.
 local function remove(id)
   local lane = redis.call('HGET', key('job', id), 'lane')
   local was_first = redis.call('ZREM', queue, id) == 1
+  end_wait(id)
   if lane ~= '' then
     redis.call('LREM', key('lane', lane), 1, id)
     local following = was_first and redis.call('LINDEX', key('lane', lane), 0)
@@ -47,6 +77,7 @@ end
 local function note_worker(lease)
   local state = redis.call('HMGET', key('state'), 'heard', 'grace')
   local grace = tonumber(state[2] or 0)
+  if not state[1] then enlist() end
   if now - (state[1] or now) > 0.8 * lease then grace = now + lease end
   redis.call('HSET', key('state'), 'heard', now, 'grace', grace)
   return now >= grace
