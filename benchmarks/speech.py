@@ -118,7 +118,7 @@ async def longest_file(worker: Worker, clips: list[bytes], truths: list[str]) ->
         peak = max(peak, worker.process.memory_info().rss)
     wrong = errors([" ".join(truths * repeats)], [work.result()[0].text])
     print(
-        f"A file of {seconds(once) * repeats:.0f} s beside a spoken answer: {worker.cpu - before:.0f} s of CPU"
+        f"A file of ten minutes beside a spoken answer: {worker.cpu - before:.0f} s of CPU"
     )
     print(f"  word errors: {wrong}")
     print(f"  the worker's memory at its peak: {peak / 1e6:.0f} MB (target: under 600 MB)")

@@ -109,5 +109,5 @@ async def test_a_recording_is_cut_at_its_pauses_and_their_silence_is_dropped():
 async def test_talk_without_a_pause_is_cut_short_enough_for_any_ear_and_none_is_lost():
     talk = await said(QUESTION) * 20
     pieces = list(utterances([talk]))
-    assert len(pieces) > 1 and max(map(seconds, pieces)) <= 20
+    assert len(pieces) > 1 and max(map(seconds, pieces)) <= 15.1
     assert sum(map(seconds, pieces)) == pytest.approx(seconds(talk), abs=0.5)

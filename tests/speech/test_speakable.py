@@ -37,12 +37,12 @@ def test_only_prose_is_spoken(markdown, spoken, to_read):
 
 def test_long_text_is_cut_between_sentences():
     sentence = "This sentence has a comma, and it is rather long as well."
-    assert passages(" ".join([sentence] * 6)) == [" ".join([sentence] * 4), " ".join([sentence] * 2)]
+    assert passages(" ".join([sentence] * 6), 250) == [" ".join([sentence] * 4), " ".join([sentence] * 2)]
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.sampled_from(["word", "x" * 200, " ", ". ", ", ", "\n", "。"]), max_size=60).map("".join))
 def test_passages_are_short_and_lose_nothing(text):
-    cut = passages(text)
+    cut = passages(text, 250)
     assert all(0 < len(passage) <= 251 for passage in cut)
     assert "".join("".join(cut).split()) == "".join(text.split())

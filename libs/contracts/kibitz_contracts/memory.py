@@ -119,11 +119,27 @@ class Export(Document):
     scope: Scope
 
 
+class Source(Document):
+    """A document in a server's knowledge."""
+
+    kind: Literal["source"] = "source"
+    id: int
+    guild_id: int
+    name: str
+    channel_ids: tuple[int, ...] = ()
+    """The channels and categories that may use it. Empty means the whole server."""
+    passages: int
+
+
 class Archive(Document):
     """What each handler holds, by its name. As a job it is imported, and answered with an empty one."""
 
     kind: Literal["archive"] = "archive"
     memories: dict[str, tuple[Memory, ...]] = {}
+    sources: tuple[Source, ...] = ()
+    passages: tuple[Memory, ...] = ()
+    """The text of the sources."""
+    failure: str = ""
 
 
 class Reindex(Document):

@@ -13,7 +13,7 @@ class Store(Protocol):
     """No call touches a memory outside its scope. `Scope.holds` says which are inside."""
 
     async def add(self, scope: Scope, memories: Sequence[Memory]) -> None:
-        """Raises `ValueError` for a memory outside the scope."""
+        """Raises `ValueError` for a memory outside the scope. After any other error it is called again."""
         ...
 
     async def search(self, scope: Scope, query: str, limit: int) -> list[Memory]:

@@ -78,7 +78,7 @@ class Converter:
 
     def _push(self, frame: av.AudioFrame | None) -> bytes:
         self._graph.push(frame)
-        pieces = []
+        pieces: list[bytes] = []
         while True:
             try:
                 pulled = self._graph.pull()

@@ -19,6 +19,9 @@ CALLS = Counter(
     "kibitz_speech_calls_total", "Calls to ears and mouths, by how they ended.", ["part", "kind", "outcome"]
 )
 
+_LONGEST_PASSAGE = 300
+"""Far below what any vendor takes, and little to repeat if one breaks off."""
+
 T = TypeVar("T")
 
 
@@ -76,7 +79,7 @@ class Mouths:
 
     async def speak(self, text: str) -> AsyncIterator[bytes]:
         """Raises `SpeechError` if every mouth fails."""
-        for passage in passages(text):
+        for passage in passages(text, _LONGEST_PASSAGE):
             async for audio in self._say(passage):
                 yield audio
 

@@ -1,6 +1,7 @@
 """Runs a local model off the event loop, and loads it on first use."""
 
 import asyncio
+import ctypes
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,9 @@ from kibitz_runtime.errors import StartupError
 from kibitz_speech.models import Model
 
 log = structlog.get_logger()
+
+_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
+"""glibc keeps what a thread has freed, which for these threads is hundreds of megabytes."""
 
 Engine = TypeVar("Engine")
 T = TypeVar("T")
@@ -31,7 +35,14 @@ class Runner(Generic[Engine]):
         self._loading = _lock(model.name)
 
     async def run(self, work: Callable[[Engine], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: work(self._engine()))
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+
+    def _run(self, work: Callable[[Engine], T]) -> T:
+        try:
+            return work(self._engine())
+        finally:
+            if _TRIM:
+                _TRIM(0)
 
     def _engine(self) -> Engine:
         with self._loading:

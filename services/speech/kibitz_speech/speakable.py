@@ -16,9 +16,8 @@ _NOT_MARKDOWN = regex.compile(rf"(?s){_FENCED}|{_FORMULA}|{_SPOILER}|{_DISCORD_T
 _SILENT = regex.compile(rf"{_URL}|{_EMOJI}|[`|]|(?<![\d\s])\*+|\*+(?![\d\s])|~~")
 _TO_BE_READ = regex.compile(rf"(?s)```|{_URL}|{_FORMULA}|{_SPOILER}")
 _LONGEST_SPOKEN_CODE = 30
-_PASSAGE = regex.compile(
-    r".{1,250}$|.{1,250}(?:[.!?](?=\s)|[。！？])|.{1,250}[,;:](?=\s)|.{1,250}(?=\s)|.{1,250}", regex.MULTILINE
-)
+_BREAKS = ("$", r"(?:[.!?](?=\s)|[。！？])", r"(?:[,;:](?=\s)|[，、])", r"(?=\s)", "")
+"""Where a passage may end, best first."""
 
 
 def speakable(markdown: str) -> str:
@@ -33,9 +32,10 @@ def speakable(markdown: str) -> str:
     return "\n".join(filter(None, map(_tidy, lines)))
 
 
-def passages(text: str) -> list[str]:
-    """Each line, cut at its best breaks into lengths that every mouth takes and that cost little memory."""
-    return [passage for found in _PASSAGE.findall(text) if (passage := found.strip())]
+def passages(text: str, longest: int) -> list[str]:
+    """Each line, cut at its best breaks into about `longest` characters at most."""
+    pattern = "|".join(rf"\S.{{0,{longest - 1}}}{ending}" for ending in _BREAKS)
+    return [passage.rstrip() for passage in regex.findall(pattern, text, regex.MULTILINE)]
 
 
 def must_be_read(markdown: str) -> bool:

@@ -27,7 +27,7 @@ class MemoryConfig(Section):
     )
     recalled: int = Field(default=8, gt=0, le=50, description="The most long-term memories in a prompt.")
     recall_seconds: float = Field(
-        default=0.5, gt=0, description="How long a turn waits for memories before it goes on without."
+        default=1, gt=0, description="How long a turn waits for memories before it goes on without."
     )
     window_messages: int = Field(default=40, gt=0, le=500, description="How many messages `window` keeps.")
     summary_turns: int = Field(

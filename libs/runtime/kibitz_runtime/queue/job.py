@@ -6,6 +6,8 @@ from collections.abc import Callable
 from kibitz_runtime.queue.queue import Queue
 from kibitz_runtime.writes import Writes, as_arguments
 
+POSTPONED = "postponed"
+
 
 class Job:
     """A job that was taken over, cancelled or replaced cannot write: trying to cancels its task."""
@@ -32,6 +34,12 @@ class Job:
         """Make the writes and end the job, in one step. False if the job was no longer ours."""
         self.finished = True
         return bool(await self._queue.script("write", self.id, self.token, 1, *as_arguments(writes)))
+
+    async def postpone(self, seconds: float) -> None:
+        """Give the job back, to run again later. It keeps its place in its lane, and loses no try."""
+        await self.record(POSTPONED, "")
+        self.finished = True
+        await self._queue.script("release", self.id, self.token, int(seconds * 1000), 0)
 
     async def record(self, step: str, result: str) -> None:
         """Note a finished step in the journal, so that a take-over need not repeat it."""

@@ -19,7 +19,7 @@ from prometheus_client import Counter, Histogram
 
 from kibitz_contracts.base import Document
 from kibitz_runtime.broker import AWAY
-from kibitz_runtime.queue.job import Job
+from kibitz_runtime.queue.job import POSTPONED, Job
 from kibitz_runtime.queue.queue import FUNCTION, Queue, to_json
 from kibitz_runtime.writes import Writes
 
@@ -129,7 +129,7 @@ class Worker(arq.worker.Worker):
     async def _handle(self, context: dict[Any, Any], kind: str, payload: str, deadline: float | None) -> None:
         job = self._jobs[context["job_id"]]
         job.attempt = context["job_try"]
-        if job.attempt == 1:
+        if job.attempt == 1 and POSTPONED not in job.journal:
             WAIT.labels(self._queue.name).observe(time.time() - context["enqueue_time"].timestamp())
         try:
             model, handler, _ = self._kinds[kind]
@@ -147,7 +147,7 @@ class Worker(arq.worker.Worker):
         JOBS.labels(self._queue.name, "done" if job.finished else "interrupted").inc()
         if not job.finished:
             delay = 0 if self._draining else int(self._lease * 100 * job.attempt)
-            await self._queue.script("release", job.id, job.token, delay)
+            await self._queue.script("release", job.id, job.token, delay, int(delay > 0))
 
     async def finish_failed_job(self, job_id: str, result_data: bytes | None) -> None:
         """arq gives the job up: it has had its tries."""

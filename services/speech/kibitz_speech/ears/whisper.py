@@ -61,7 +61,7 @@ class _Engine:
         [result] = self._model.generate(
             ctranslate2.StorageView.from_array(features[None]),
             [["<|startoftranscript|>", *task, "<|notimestamps|>"]],
-            beam_size=1,
+            beam_size=3,
             max_length=min(_MOST_TOKENS, 64 + 24 * len(samples) // MODEL_RATE),  # half of it is for text
             return_no_speech_prob=True,
         )

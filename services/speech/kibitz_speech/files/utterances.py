@@ -6,7 +6,7 @@ import numpy as np
 
 from kibitz_speech.activity import LEAST_WINDOWS, SPEECH, WINDOW_BYTES, WINDOW_SECONDS, VoiceActivity
 
-_LONGEST = round(20 / WINDOW_SECONDS)
+_LONGEST = round(15 / WINDOW_SECONDS)
 _PAUSE = round(1.5 / WINDOW_SECONDS)
 """After a longer one, Whisper tends to stop early."""
 _MARGIN = round(0.4 / WINDOW_SECONDS)

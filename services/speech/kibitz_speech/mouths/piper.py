@@ -14,6 +14,10 @@ from kibitz_runtime.config.speech import MouthConfig, SpeechConfig
 from kibitz_speech import models
 from kibitz_speech.audio import resample
 from kibitz_speech.local import Runner
+from kibitz_speech.speakable import passages
+
+_LONGEST_PASSAGE = 120
+"""Piper needs about a megabyte for each character that it says at once."""
 
 
 class PiperMouth:
@@ -28,15 +32,17 @@ class PiperMouth:
 
 def _sentences(voice: PiperVoice, text: str) -> Iterator[bytes]:
     # Piper takes what stands in double brackets for phonemes.
-    for chunk in voice.synthesize(re.sub(r"[\[\]\0]", " ", text)):
-        yield resample(chunk.audio_int16_bytes, chunk.sample_rate, SAMPLE_RATE)
+    for passage in passages(re.sub(r"[\[\]\0]", " ", text), _LONGEST_PASSAGE):
+        for chunk in voice.synthesize(passage):
+            yield resample(chunk.audio_int16_bytes, chunk.sample_rate, SAMPLE_RATE)
 
 
 @cache
 def _load(folder: Path, threads: int) -> PiperVoice:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.enable_cpu_mem_arena = False  # it would keep for good what the longest sentence needed
+    # Each would hold on to what the longest sentence needed.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     return PiperVoice(
         session=onnxruntime.InferenceSession(folder / "voice.onnx", options, ["CPUExecutionProvider"]),
         config=PiperConfig.from_dict(json.loads((folder / "voice.onnx.json").read_bytes())),

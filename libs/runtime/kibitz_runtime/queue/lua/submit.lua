@@ -1,6 +1,6 @@
 -- Returns 'accepted', 'repeat', or the name of the cap that refused the job. With no payload, only checks.
-local id, payload, lane, group, tags, remember = unpack(ARGV, 1, 6)
-local caps = cjson.decode(ARGV[7])
+local id, payload, lane, group, tags, delay, remember = unpack(ARGV, 1, 7)
+local caps = cjson.decode(ARGV[8])
 local MINUTE = 60000
 
 local function is_reached(cap)
@@ -21,14 +21,11 @@ end
 if payload == '' then return 'accepted' end
 
 redis.call('SET', key('seen', id), 'accepted', 'EX', remember)
-redis.call('SET', payload_key(id), payload)
-redis.call('HSET', key('job', id), 'lane', lane, 'group', group, 'tags', tags)
-for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), WAITING, id) end
 for _, cap in ipairs(caps) do
   if cap.per_minute then
     redis.call('ZADD', key('rate', cap.tag), now, id)
     redis.call('PEXPIRE', key('rate', cap.tag), MINUTE)
   end
 end
-if lane == '' or redis.call('RPUSH', key('lane', lane), id) == 1 then make_ready(id) end
+admit(id, payload, lane, group, tags, delay)
 return 'accepted'

@@ -32,11 +32,12 @@ def unfenced(text: str) -> str:
 
 def pasted(text: str) -> str | None:
     """The source, if the text is Mermaid and not a description, which may also begin "pie" or "graph"."""
-    source = unfenced(text).replace("\r\n", "\n")
+    text = text.strip().replace("\r\n", "\n")
+    source = unfenced(text) if text.startswith("```") and text.endswith("```") else text
     if "\n" not in source:
         # A command's option is one line. Where a pasted line break became a space, its indentation follows.
         source = re.sub(r"(?<! ) (?=  |\t)", "\n", source)
-    return source if _FIRST_LINE.match(source) or _BLOCK.fullmatch(text.strip()) else None
+    return source if _FIRST_LINE.match(source) or _BLOCK.fullmatch(text) else None
 
 
 def last_diagram(messages: Sequence[ChatMessage]) -> str | None:

@@ -1,0 +1,53 @@
+# Three images: core (the gateway, the agent and the CLI), render and speech. From the repository's root:
+#   docker build -f deploy/Dockerfile --target core .
+ARG BASE=docker.io/library/python:3.13-slim-trixie
+
+# The later stages only mount /build, so uv is in no image.
+FROM ${BASE} AS installer
+WORKDIR /build
+COPY pyproject.toml requirements.lock ./
+RUN pip install --no-cache-dir --constraint requirements.lock --target . uv
+
+FROM installer AS wheel
+COPY . /source
+RUN bin/uv build --no-cache --wheel --out-dir . /source
+
+# What the images share: a host stores it once, and a change of code leaves it alone.
+FROM ${BASE} AS libraries
+RUN apt-get update && apt-get install --yes --no-install-recommends tini && rm -r /var/lib/apt/lists/* \
+    && useradd --uid 10001 --home-dir /tmp --no-create-home kibitz \
+    && install --directory --owner kibitz --group kibitz /cache \
+    && python -m venv --without-pip /opt/kibitz
+ENV VIRTUAL_ENV=/opt/kibitz PATH=/opt/kibitz/bin:$PATH XDG_CACHE_HOME=/cache UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
+RUN --mount=type=bind,from=installer,source=/build,target=/build \
+    /build/bin/uv pip install --constraints /build/requirements.lock --requirements /build/pyproject.toml
+EXPOSE 8080
+# tini collects the processes that Chromium and MCP servers leave behind.
+ENTRYPOINT ["tini", "--", "kibitz"]
+
+FROM libraries AS mermaid
+RUN apt-get update && apt-get install --yes --no-install-recommends npm
+RUN --mount=type=bind,from=wheel,source=/build,target=/build \
+    /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
+    && python -c "from kibitz_render.needs import install_mermaid_js; install_mermaid_js()"
+
+# It downloads nothing when it runs, so its /cache is part of the image and takes no volume.
+FROM libraries AS render
+RUN apt-get update && apt-get install --yes --no-install-recommends chromium-headless-shell \
+        fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core fonts-noto-mono libfribidi0 \
+    && rm -r /var/lib/apt/lists/*
+RUN --mount=type=bind,from=installer,source=/build,target=/build \
+    /build/bin/uv pip install --constraints /build/requirements.lock --requirements /build/pyproject.toml --extra browser
+COPY --from=mermaid /cache/kibitz /cache/kibitz
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
+USER 10001:10001
+
+FROM libraries AS speech
+RUN --mount=type=bind,from=installer,source=/build,target=/build \
+    /build/bin/uv pip install --constraints /build/requirements.lock --requirements /build/pyproject.toml --extra speech
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
+USER 10001:10001
+
+FROM libraries AS core
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
+USER 10001:10001

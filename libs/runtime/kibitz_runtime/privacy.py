@@ -1,0 +1,78 @@
+"""Who has opted out, who asked to be forgotten, and what follows for the messages that a request carries."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from kibitz_contracts.chat import Message
+from kibitz_contracts.jobs import Request
+from kibitz_contracts.snowflakes import milliseconds_of
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.writes import Writes
+
+R = TypeVar("R", bound=Request)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    opted_out: frozenset[int]
+    forgotten_ms: dict[int, int]
+    """By member: nothing that they said until then may be used."""
+
+    def allow(self, member_id: int, said_ms: float, *, reader_id: int) -> bool:
+        is_hidden = member_id in self.opted_out and member_id != reader_id
+        return not is_hidden and said_ms > self.forgotten_ms.get(member_id, 0)
+
+    def screened(self, request: R) -> R:
+        """The request without the messages that its asker's prompt may not hold."""
+        if not (self.opted_out or self.forgotten_ms):
+            return request
+
+        def allowed(message: Message) -> bool:
+            return self.allow(message.author_id, milliseconds_of(message.id), reader_id=request.member.id)
+
+        return request.model_copy(
+            update={
+                "recent": tuple(filter(allowed, request.recent)),
+                "quoted": tuple(filter(allowed, request.quoted)),
+                "starter": request.starter if request.starter and allowed(request.starter) else None,
+            }
+        )
+
+
+class Privacy:
+    """Both wishes hold in every server, and for good: Discord can hand us an old message at any time."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+
+    async def wishes(self, member_ids: Iterable[int]) -> Wishes:
+        members = list(set(member_ids))
+        keys = [*map(_opt_out, members), *map(tombstone_of, members)]
+        values = await self._broker.run("MGET", *keys) if keys else []
+        opt_outs, times = values[: len(members)], values[len(members) :]
+        return Wishes(
+            frozenset(member for member, value in zip(members, opt_outs, strict=True) if value),
+            {member: int(value) for member, value in zip(members, times, strict=True) if value},
+        )
+
+    async def screened(self, request: R) -> R:
+        return (await self.wishes(message.author_id for message in carried_by(request))).screened(request)
+
+    def opting(self, member_id: int, *, out: bool) -> Writes:
+        return [("SET", _opt_out(member_id), 1) if out else ("DEL", _opt_out(member_id))]
+
+    def forgetting(self, member_id: int, until_ms: int) -> Writes:
+        return [("SET", tombstone_of(member_id), until_ms)]
+
+
+def carried_by(request: Request) -> list[Message]:
+    return [message for message in (*request.recent, *request.quoted, request.starter) if message]
+
+
+def tombstone_of(member_id: int) -> str:
+    return f"kibitz:forgotten:{member_id}"
+
+
+def _opt_out(member_id: int) -> str:
+    return f"kibitz:opt-out:{member_id}"

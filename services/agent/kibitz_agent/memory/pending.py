@@ -1,0 +1,59 @@
+"""Memories that wait in a queue, where they must still be found, exported and forgotten."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from kibitz_contracts.memory import Memory, Remember, Scope
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.writes import Writes
+
+
+class Pending:
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+
+    async def submit(self, scope: Scope, memories: Sequence[Memory]) -> None:
+        batch = Remember(scope=scope, memories=tuple(memories))
+        await self.queue.submit(batch, group=str(scope.space_id), tags=_tags(memories))
+
+    def submitting(self, scope: Scope, memories: Sequence[Memory], *, lane: str) -> Writes:
+        batch = Remember(scope=scope, memories=tuple(memories))
+        return self.queue.submitting(batch, lane=lane, group=str(scope.space_id), tags=_tags(memories))
+
+    async def count(self, source_id: int) -> int:
+        """How many batches of a source still wait or run."""
+        return len(await self.queue.tagged(f"source:{source_id}"))
+
+    async def export(self, scope: Scope) -> list[Memory]:
+        return [memory async for _, batch in self._batches(scope) for memory in batch.memories if scope.holds(memory)]
+
+    async def redact(self, scope: Scope) -> None:
+        """A batch that runs already has its text in hand. The tombstones see to that."""
+        async for job_id, batch in self._batches(scope):
+            kept = tuple(memory for memory in batch.memories if not scope.holds(memory))
+            if kept != batch.memories:
+                await self.queue.redact(job_id, batch.model_copy(update={"memories": kept}))
+
+    async def _batches(self, scope: Scope) -> AsyncIterator[tuple[str, Remember]]:
+        if scope.source_ids is not None:
+            tags = [f"source:{source_id}" for source_id in scope.source_ids]
+        elif scope.member_id is not None:
+            tags = [f"member:{scope.member_id}"]
+        else:
+            tags = ["all" if scope.space_id is None else f"space:{scope.space_id}"]
+        for job_id in {job_id for tag in tags for job_id in await self.queue.tagged(tag)}:
+            if job := await self.queue.peek(job_id):
+                yield job_id, Remember.model_validate_json(job[1])
+
+
+def without_text(batch: Remember) -> tuple[Remember, Writes]:
+    """A dead letter that nobody need forget."""
+    return batch.model_copy(update={"memories": ()}), []
+
+
+def _tags(memories: Sequence[Memory]) -> list[str]:
+    tags = {"all"}
+    for memory in memories:
+        tags.add(f"space:{memory.space_id}")
+        tags.update(f"member:{member_id}" for member_id in memory.member_ids)
+        tags.update(f"source:{source_id}" for source_id in memory.source_ids)
+    return sorted(tags)

@@ -1,0 +1,96 @@
+"""Keeps each server's public channels in Redis, and reports the channels and servers that are gone."""
+
+import asyncio
+
+import discord
+
+from kibitz_contracts.chat import Place
+from kibitz_contracts.memory import Gone
+from kibitz_contracts.settings import Settings
+from kibitz_runtime.public_channels import PublicChannels
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.servers import Servers
+
+GuildChannel = discord.abc.GuildChannel
+
+
+class Channels:
+    def __init__(
+        self,
+        client: discord.Client,
+        servers: Servers,
+        public: PublicChannels,
+        control: Queue,
+        defaults: Settings,
+    ) -> None:
+        self._client = client
+        self._servers = servers
+        self._public = public
+        self._control = control
+        self._defaults = defaults
+        self._reconfigured: asyncio.Queue[int | None] = asyncio.Queue()
+        self._writing = asyncio.Lock()
+
+    def listen(self) -> None:
+        self._servers.listeners.append(self._reconfigured.put_nowait)
+        self._client.event(self.on_guild_join)
+        self._client.event(self.on_guild_remove)
+        self._client.event(self.on_guild_channel_create)
+        self._client.event(self.on_guild_channel_update)
+        self._client.event(self.on_guild_channel_delete)
+        self._client.event(self.on_raw_thread_delete)
+        self._client.event(self.on_guild_role_update)
+        self._client.event(self.on_guild_role_delete)
+
+    async def follow_settings(self) -> None:
+        """Until cancelled: the admins may name another public role at any time."""
+        while True:
+            guild_id = await self._reconfigured.get()
+            guilds = self._client.guilds if guild_id is None else [self._client.get_guild(guild_id)]
+            for guild in filter(None, guilds):
+                await self.refresh(guild)
+
+    async def refresh(self, guild: discord.Guild) -> None:
+        """One at a time, so that an older list never overwrites a newer."""
+        async with self._writing:
+            server = await self._servers.get(guild.id)
+            settings = server.settings_at(Place(guild_id=guild.id, channel_id=guild.id), self._defaults)
+            role = guild.get_role(settings.public_role or guild.id) or guild.get_role(guild.id)
+            public = [channel.id for channel in guild.channels if role and _is_public(channel, role)]
+            await self._public.replace(guild.id, public)
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        await self.refresh(guild)
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        await self._control.submit(Gone(guild_id=guild.id))
+        async with self._writing:
+            await self._public.replace(guild.id, ())
+
+    async def on_guild_channel_create(self, channel: GuildChannel) -> None:
+        await self.refresh(channel.guild)
+
+    async def on_guild_channel_update(self, _: GuildChannel, channel: GuildChannel) -> None:
+        await self.refresh(channel.guild)
+
+    async def on_guild_channel_delete(self, channel: GuildChannel) -> None:
+        await self.refresh(channel.guild)
+        if not isinstance(channel, discord.CategoryChannel):  # its channels outlive it
+            await self._control.submit(Gone(guild_id=channel.guild.id, channel_id=channel.id))
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        await self._control.submit(Gone(guild_id=event.guild_id, channel_id=event.thread_id))
+
+    async def on_guild_role_update(self, _: discord.Role, role: discord.Role) -> None:
+        await self.refresh(role.guild)
+
+    async def on_guild_role_delete(self, role: discord.Role) -> None:
+        await self.refresh(role.guild)
+
+
+def _is_public(channel: GuildChannel, role: discord.Role) -> bool:
+    holds_messages = discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel
+    if not isinstance(channel, holds_messages) or channel.is_nsfw():
+        return False
+    permissions = channel.permissions_for(role)
+    return permissions.view_channel and permissions.read_message_history
