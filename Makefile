@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint format bench docs lock check-install check-discord
+.PHONY: install run test lint format bench docs lock check-install check-discord check-llama
 
 install: .venv/installed
 
@@ -16,7 +16,7 @@ run: install
 
 test: install
 	$(BIN)/kibitz setup --yes --all
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check
@@ -42,6 +42,11 @@ check-install: install
 # OPENAPI is the path of openapi.json from Discord's discord-api-spec.
 check-discord: install
 	$(BIN)/pytest tests/e2e --discord-openapi $(OPENAPI)
+
+# Chats with a real llama.cpp server, from conda-forge, through the openai and anthropic kinds.
+check-llama: install
+	test -x .venv/llama/bin/llama-server || micromamba create --yes --prefix .venv/llama -c conda-forge 'llama.cpp=*=cpu*'
+	PATH="$(CURDIR)/.venv/llama/bin:$$PATH" $(BIN)/pytest checks/llama_cpp
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

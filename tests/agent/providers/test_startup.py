@@ -5,7 +5,7 @@ import pytest
 from langsmith.utils import get_env_var, tracing_is_enabled
 
 from kibitz import Image, Prompt, UserMessage
-from kibitz_agent.providers import Providers
+from kibitz_agent.providers.catalog import Catalog
 from kibitz_agent.providers.kinds import KINDS
 from kibitz_runtime.config import Environment, load_config
 from kibitz_runtime.errors import StartupError
@@ -40,14 +40,14 @@ def no_vendor_variables(monkeypatch):
 
 
 @pytest.fixture
-def check(tmp_path, broker, monkeypatch):
+def check(tmp_path, monkeypatch):
     """Reads and checks a file, without connecting to anything."""
     monkeypatch.setenv("CLAUDE_KEY", "sk-test")
 
     def check(text, model=None):
         (tmp_path / "kibitz.yaml").write_text(text, "utf-8")
         config = load_config(Environment(config=tmp_path / "kibitz.yaml"))
-        Providers(config, broker, model=model)
+        Catalog(config, model, {})
         return config
 
     return check

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Self
 
 import structlog
@@ -36,22 +37,23 @@ class Providers:
         model: str | None = None,
         extra: Mapping[str, Provider] | None = None,
     ) -> None:
-        """`model` replaces the file's providers and roles. `extra` holds the providers of extensions."""
+        """`model` replaces the file's providers and roles. Extensions may add to `extra` until we enter."""
         self.ledger = Ledger(broker, config.budgets)
         self._settings = config.models
-        self._catalog = Catalog(config, model, extra or {})
+        self._read_catalog = partial(Catalog, config, model, {} if extra is None else extra)
         self._slots = Slots(broker)
         self._stack = AsyncExitStack()
         self._models: dict[str, Model] = {}
         self._chains: Chains = {}
 
     async def __aenter__(self) -> Self:
+        catalog = self._read_catalog()
         async with AsyncExitStack() as stack:
-            self._models = await self._connect(stack)
+            self._models = await _connect(catalog, stack)
             await stack.enter_async_context(self._slots)
             self._stack = stack.pop_all()
         self._chains = {
-            role: [self._models[name] for name in chain] for role, chain in self._catalog.chains.items()
+            role: [self._models[name] for name in chain] for role, chain in catalog.chains.items()
         }
         self._log_caps()
         return self
@@ -100,11 +102,12 @@ class Providers:
                     "Raise the cap under `budgets`, or lower the model's max_output_tokens."
                 )
 
-    async def _connect(self, stack: AsyncExitStack) -> dict[str, Model]:
-        offers = self._catalog.offers()
-        looking_up = asyncio.create_task(look_up(list(offers.values())))
-        try:
-            models = await asyncio.to_thread(self._catalog.connect, stack)
-        finally:
-            tariffs = await looking_up
-        return models | {name: replace(models[name], tariff=tariffs[offer]) for name, offer in offers.items()}
+
+async def _connect(catalog: Catalog, stack: AsyncExitStack) -> dict[str, Model]:
+    offers = catalog.offers()
+    looking_up = asyncio.create_task(look_up(list(offers.values())))
+    try:
+        models = await asyncio.to_thread(catalog.connect, stack)
+    finally:
+        tariffs = await looking_up
+    return models | {name: replace(models[name], tariff=tariffs[offer]) for name, offer in offers.items()}

@@ -8,7 +8,6 @@ from kibitz_agent.history.conversation import attachments_of
 from kibitz_agent.history.records import Exchange, ReadFile
 from kibitz_agent.hub.host import Hosts
 from kibitz_agent.providers import Providers, Role
-from kibitz_agent.providers.routing import route
 from kibitz_agent.rendering import Renderer
 from kibitz_agent.voice.spoken_reply import SpokenReply
 from kibitz_agent.workflow.fetch_history import History
@@ -41,7 +40,7 @@ class Chat:
     async def __call__(
         self, turn: Turn[Question], history: History, spoken: SpokenReply | None = None
     ) -> Answer:
-        model = Model(self._providers.pool(_role(turn), turn.caller))
+        model = Model(self._providers.pool(self._role(turn), turn.caller))
         tools = [
             tool
             for name, tool in self._hub.tools.items()
@@ -55,9 +54,10 @@ class Chat:
             footnotes.append(outcome.completion.note)
         return Answer("\n\n".join(live.said), footnotes, _exchange(turn, history, outcome))
 
-
-def _role(turn: Turn[Question]) -> Role:
-    return turn.role or (route(turn.request.message.text) if turn.settings.auto_route else "fast")
+    def _role(self, turn: Turn[Question]) -> Role:
+        if turn.role is None and turn.settings.auto_route:
+            return self._providers.route(turn.request.message.text)
+        return turn.role or "fast"
 
 
 def _about(file: ReadFile) -> str | None:
