@@ -14,7 +14,7 @@ PAGE = Path(__file__).with_suffix(".md")
 OPENING = """\
 # Reference: every key of `kibitz.yaml`
 
-`make docs` writes this page from the code. [Configuration](configuration.md) says how the file is found and read.
+`make docs` writes this page from the code. [Configuration](configuration.md) says how the file is read.
 
 ## Server settings
 

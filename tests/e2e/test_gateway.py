@@ -79,8 +79,9 @@ async def test_a_restart_catches_up_on_each_missed_question_once_and_by_the_rule
         await club.answer_to(question)
 
     assert await club.refusal_of(blocked) == "blocked"
-    assert [message.reference for message in club.general.bot_messages] == [answered, *missed[:2]]
-    assert before_our_time not in [message.reference for message in club.general.bot_messages]
+    replied_to = [message.reference for message in club.general.bot_messages if not message.ephemeral]
+    assert replied_to == [answered, *missed[:2]]
+    assert before_our_time not in replied_to
     assert (len(thread.bot_messages), len(dm.bot_messages)) == (1, 2)
 
 

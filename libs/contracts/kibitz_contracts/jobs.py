@@ -33,6 +33,8 @@ class Request(Document):
     """The messages that it replies to or is about, oldest first."""
     starter: Message | None = None
     """The message that opened this thread or forum post."""
+    replayed_at: float | None = None
+    """When the operator took it out of the dead letters. Its age counts from then."""
 
 
 class Question(Request):
@@ -42,6 +44,8 @@ class Question(Request):
     """The call in which it was spoken. Discord has no message with its id."""
     opened_thread: bool = False
     """The place is a thread that was opened for this question, which itself stands outside it."""
+    joining: Literal["briefly", "eagerly"] | None = None
+    """Nobody asked: the bot joins in on the talk that this message ended."""
 
 
 class Command(Request):

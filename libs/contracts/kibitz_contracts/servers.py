@@ -23,6 +23,9 @@ class Server(Document):
     members: dict[int, Standing] = {}
     roles: dict[int, Standing] = {}
     tools: dict[str, bool] = {}
+    ambient: dict[int, bool] = {}
+    monologue: dict[int, bool] = {}
+    """This and `ambient` are by channel, and no thread inherits them."""
 
     def settings_at(self, place: Place, defaults: Settings) -> Settings:
         changed = {
@@ -44,6 +47,10 @@ class Server(Document):
 
     def is_paused_at(self, place: Place) -> bool:
         return any(self.paused.get(scope) for scope in place.scopes)
+
+    def is_present_at(self, place: Place) -> bool:
+        """Whether an admin has asked the bot to follow what is said here."""
+        return place.channel_id in self.ambient or place.channel_id in self.monologue
 
     def blocks(self, member_id: int, role_ids: Iterable[int], guild_id: int) -> bool:
         """A rule for the member beats their roles', and those beat @everyone's. Among roles, a block wins."""

@@ -1,5 +1,6 @@
 """A server's settings. This one model drives the file's `defaults`, `/config` and the reference page."""
 
+import re
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
@@ -13,6 +14,13 @@ def _known_time_zone(name: str) -> str:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
         raise ValueError("should be a time zone such as UTC or Europe/Paris") from None
+
+
+def _span_of_hours(text: str) -> str:
+    found = re.fullmatch(r"(\d\d?)(?::00)? *(?:-|–|to) *(\d\d?)(?::00)?", text.strip(), re.ASCII)
+    if not found or max(int(found[1]), int(found[2])) > 24:
+        raise ValueError("should be two whole hours, such as 23-8")
+    return f"{int(found[1])}-{int(found[2])}"
 
 
 class Settings(Contract):
@@ -69,6 +77,9 @@ class Settings(Contract):
     )
     voice_exchange_seconds: int = Field(
         default=15, ge=0, le=600, description="How long after an answer its asker need not say the name."
+    )
+    quiet_hours: Annotated[str, AfterValidator(_span_of_hours)] = Field(
+        default="23-8", description="From and to which hour a monologue rests, in `timezone`. `0-0` is never."
     )
     auto_route: bool = Field(default=False, description="Send hard questions to the deep model.")
     provider: str = Field(default="", description="The provider to try first; see `/provider list`.")

@@ -2,8 +2,10 @@
 
 from kibitz_contracts.replies import Attribution
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.durable import Durable
 from kibitz_runtime.writes import Writes
 
+DURABLE = Durable("conversations", ("kibitz:attribution:",))
 KEEP_SECONDS = 30 * 24 * 3600
 
 

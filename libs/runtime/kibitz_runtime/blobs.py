@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
+from kibitz_runtime.durable import Durable
 from kibitz_runtime.writes import Writes
+
+DURABLE = Durable("files", ("kibitz:blob:", "kibitz:blobs:"))
 
 
 class Blobs:

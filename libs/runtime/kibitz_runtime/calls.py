@@ -14,6 +14,8 @@ from kibitz_contracts.voice import (
     unpack_frames,
 )
 from kibitz_runtime.broker import LONGEST_BLOCK_SECONDS, Broker
+from kibitz_runtime.durable import Durable
+from kibitz_runtime.privacy import Privacy
 from kibitz_runtime.queue import Queue
 from kibitz_runtime.writes import Writer, Writes
 
@@ -21,6 +23,7 @@ MOST_LINES = 1000
 KEEP_SECONDS = 600
 _CALLS = "kibitz:calls"
 _UNHEARD = "kibitz:calls:unheard"
+DURABLE = Durable("privacy choices", (_UNHEARD,), outranks_backup=True)
 _ROSTER, _FRAMES = b"r", b"f"
 
 
@@ -31,6 +34,7 @@ class Calls:
         self.queue = Queue(broker, QUEUE)
         self._broker = broker
         self._writer = Writer(broker)
+        self._privacy = Privacy(broker)
         self._changes = broker.channel(_CALLS)
         self._end = broker.script("kibitz_runtime", "lua/end_call.lua")
 
@@ -68,8 +72,10 @@ class Calls:
         return [("SREM" if heard else "SADD", _UNHEARD, member_id)]
 
     async def unheard(self, member_ids: Sequence[int]) -> set[int]:
+        """Those who opted out of calls, or of being read at all."""
         flags = await self._broker.run("SMISMEMBER", _UNHEARD, *member_ids) if member_ids else []
-        return {member_id for member_id, flag in zip(member_ids, flags, strict=True) if flag}
+        chose = {member_id for member_id, flag in zip(member_ids, flags, strict=True) if flag}
+        return chose | (await self._privacy.wishes(member_ids)).opted_out
 
     def link(self, call_id: int) -> "Link":
         return Link(self._broker, self._writer, call_id)

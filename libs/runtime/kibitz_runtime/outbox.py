@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from kibitz_contracts.replies import Receipt, Reply
 from kibitz_runtime.broker import Broker
-from kibitz_runtime.writes import Writer, Writes
+from kibitz_runtime.traces import Event, marking_answer
+from kibitz_runtime.writes import Writer, Writes, as_arguments
 
 log = structlog.get_logger()
 
@@ -21,7 +22,7 @@ class Outbox:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
         self._writer = Writer(broker)
-        self._settle = broker.script("kibitz_runtime", "lua/settle.lua")
+        self._settle = broker.script("kibitz_runtime", "lua/writes.lua", "lua/settle.lua")
 
     def publishing(self, reply: Reply) -> Writes:
         shard, document = reply.to.place.shard, reply.model_dump_json()
@@ -63,7 +64,11 @@ class Outbox:
         """Take a final revision out, unless a newer one has come meanwhile."""
         keys = [self._key(reply.to.place.shard), self._receipt_key(reply)]
         told = receipt.model_dump_json() if reply.wants_receipt else ""
-        await self._settle(keys, [reply.id, reply.revision, told, RECEIPT_SECONDS])
+        if receipt.failure:
+            traced = marking_answer(reply, Event.UNDELIVERED, cause=receipt.failure)
+        else:
+            traced = marking_answer(reply, Event.DELIVERED)
+        await self._settle(keys, [reply.id, reply.revision, told, RECEIPT_SECONDS, *as_arguments(traced)])
 
     async def receipt(self, reply: Reply, *, timeout: float) -> Receipt:
         """Wait until a revision with `wants_receipt` is settled. Raises `TimeoutError`."""

@@ -8,7 +8,10 @@ from kibitz_contracts.chat import Message
 from kibitz_contracts.jobs import Request
 from kibitz_contracts.snowflakes import milliseconds_of
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.durable import Durable
 from kibitz_runtime.writes import Writes
+
+DURABLE = Durable("privacy choices", ("kibitz:opt-out:", "kibitz:forgotten:"), outranks_backup=True)
 
 R = TypeVar("R", bound=Request)
 

@@ -10,8 +10,10 @@ from pydantic import JsonValue
 
 from kibitz_contracts.servers import Change, Server
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.durable import Durable
 from kibitz_runtime.writes import Writer, Writes
 
+DURABLE = Durable("settings", ("kibitz:server:", "kibitz:audit:"))
 AUDIT_LENGTH = 1000
 _CACHED_SERVERS = 10_000
 _EVERYWHERE = 0
@@ -38,16 +40,16 @@ class Servers:
 
         def drop(guild_id: bytes) -> None:
             self._changes += 1
-            self._cache.pop(int(guild_id), None)
+            if guild_id:
+                self._cache.pop(int(guild_id), None)
+            else:
+                self._cache.clear()
             for listener in self.listeners:
-                listener(int(guild_id))
+                listener(int(guild_id) if guild_id else None)
 
         async def drop_all() -> None:
-            self._changes += 1
-            self._cache.clear()
             self._following = True
-            for listener in self.listeners:
-                listener(None)
+            drop(b"")
 
         await self._broker.listen([self._channel], drop, drop_all)
 
@@ -81,6 +83,10 @@ class Servers:
 
     def erasing(self, guild_id: int) -> Writes:
         return [("DEL", self._key(guild_id), self._audit_key(guild_id)), ("PUBLISH", self._channel, guild_id)]
+
+    def announcing_all(self) -> Writes:
+        """For a change that went around `changing`, as a restore does."""
+        return [("PUBLISH", self._channel, "")]
 
     async def audit(self, guild_id: int, start: int, count: int) -> list[Change]:
         """Newest first."""

@@ -1,4 +1,4 @@
-"""What each service gets for free: probes, metrics, and a drain on SIGTERM."""
+"""What each service gets for free: probes, metrics, a place on the roster, and a drain on SIGTERM."""
 
 import asyncio
 import gc
@@ -13,11 +13,16 @@ import uvicorn
 import uvloop
 from fastapi import FastAPI, Response
 from fastapi.responses import JSONResponse
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 
+from kibitz_runtime.broker import Broker
 from kibitz_runtime.errors import StartupError
+from kibitz_runtime.roster import Roster
+from kibitz_runtime.tasks import in_background
 
 log = structlog.get_logger()
+
+READY = Gauge("kibitz_ready", "1 for each check of /readyz that passes.", ["check"])
 
 Check = Callable[[], Awaitable[bool]]
 Service = Callable[["Lifecycle"], Coroutine[Any, Any, None]]
@@ -60,6 +65,8 @@ def probes(lifecycle: Lifecycle) -> FastAPI:
 
     @app.get("/metrics")
     async def metrics() -> Response:
+        for check, passed in (await lifecycle.report()).items():
+            READY.labels(check).set(passed)
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
     return app
@@ -74,6 +81,19 @@ class _ProbeServer(uvicorn.Server):
     async def main_loop(self) -> None:
         """uvicorn's own wakes ten times a second, to see whether it should exit."""
         await asyncio.Future()
+
+
+def on_roster(service: Service, name: str, broker_url: str) -> Service:
+    """The service, known to `kibitz status` for as long as it runs."""
+
+    async def run(lifecycle: Lifecycle) -> None:
+        async with (
+            Broker.at(broker_url) as broker,
+            in_background(Roster(broker).attend(name, lifecycle.report)),
+        ):
+            await service(lifecycle)
+
+    return run
 
 
 def serve(service: Service, *, host: str, port: int) -> None:

@@ -1,6 +1,8 @@
 """The agent's queues, and how a member's request finds its place in them."""
 
+import time
 from enum import StrEnum
+from typing import Any
 
 import structlog
 from prometheus_client import Counter
@@ -11,6 +13,8 @@ from kibitz_contracts.jobs import Command, Question
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.queue import ACCEPTED, REPEAT, Cap, Queue
+from kibitz_runtime.traces import Event, marking
+from kibitz_runtime.writes import Writer, Writes
 
 log = structlog.get_logger()
 
@@ -60,29 +64,24 @@ class Turns:
     def __init__(self, broker: Broker, limits: Limits) -> None:
         self.queue = Queue(broker, TURNS)
         self._limits = limits
+        self._writer = Writer(broker)
 
     async def submit(self, request: Question | Command, *, per_minute: int) -> Reason | None:
         """None if the request was accepted."""
-        member, place = request.member, request.place
-        verdict = await self.queue.submit(
-            request,
-            job_id=str(request.id),
-            lane=f"{place.channel_id}:{member.id}",
-            group=str(place.guild_id or member.id),
-            tags=["all", f"member:{member.id}", *(f"scope:{scope}" for scope in place.scopes)],
-            caps=self._caps(member, place, per_minute),
+        caps = self._caps(request.member, request.place, per_minute)
+        return await self._outcome(
+            request.id, await self.queue.submit(request, caps=caps, **_placed(request))
         )
-        return self._outcome(request.id, verdict)
 
     async def check(self, turn_id: int, member: Member, place: Place, *, per_minute: int) -> Reason | None:
         """What `submit` would say, for those who must know before they do something costly."""
         verdict = await self.queue.would_accept(str(turn_id), self._caps(member, place, per_minute))
-        return self._outcome(turn_id, verdict)
+        return await self._outcome(turn_id, verdict)
 
     async def decline(self, turn_id: int, reason: Reason) -> Reason:
         """Refuse for good, so that a repeated event or a catch-up neither answers nor counts it again."""
         fresh = await self.queue.decline(str(turn_id), reason.value)
-        self._outcome(turn_id, reason.value if fresh else REPEAT)
+        await self._outcome(turn_id, reason.value if fresh else REPEAT)
         return reason if fresh else Reason.REPEAT
 
     async def was_accepted(self, turn_id: int) -> bool:
@@ -104,8 +103,23 @@ class Turns:
             Cap(Reason.CHANNEL_BACKLOG, f"scope:{place.channel_id}", self._limits.waiting_per_channel),
         ]
 
-    @staticmethod
-    def _outcome(turn_id: int, verdict: str) -> Reason | None:
+    async def _outcome(self, turn_id: int, verdict: str) -> Reason | None:
         if verdict not in (ACCEPTED, REPEAT):
+            await self._writer.write(marking(turn_id, Event.UNANSWERED, reason=verdict))
             count_unanswered(turn_id, Reason(verdict))
         return None if verdict == ACCEPTED else Reason(verdict)
+
+
+def replaying(queue: Queue, request: Question | Command) -> Writes:
+    """Submit a dead letter's request again, whatever its age and its member's limits."""
+    return queue.submitting(request.model_copy(update={"replayed_at": time.time()}), **_placed(request))
+
+
+def _placed(request: Question | Command) -> dict[str, Any]:
+    member, place = request.member, request.place
+    return {
+        "job_id": str(request.id),
+        "lane": f"{place.channel_id}:{member.id}",
+        "group": str(place.guild_id or member.id),
+        "tags": ["all", f"member:{member.id}", *(f"scope:{scope}" for scope in place.scopes)],
+    }

@@ -73,9 +73,7 @@ class Hub:
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """If the block fails, what it added is taken out again."""
-        before = [
-            (registry, set(registry)) for registry in vars(self).values() if isinstance(registry, Registry)
-        ]
+        before = [(registry, set(registry)) for registry in self._registries()]
         try:
             yield
         except BaseException:
@@ -83,3 +81,10 @@ class Hub:
                 for name in set(registry) - names:
                     registry.remove(name)
             raise
+
+    def contents(self) -> set[str]:
+        """All that it holds, in words: "tool forecast"."""
+        return {f"{registry.noun} {name}" for registry in self._registries() for name in registry}
+
+    def _registries(self) -> list[Registry[Any]]:
+        return [value for value in vars(self).values() if isinstance(value, Registry)]

@@ -29,13 +29,14 @@ async def load_extensions(hub: Hub, paths: Iterable[Path]) -> list[str]:
     ]
     failed = []
     for name, load in sources:
+        before = hub.contents()
         try:
             await register(hub, load())
         except (Exception, SystemExit):
             log.exception("An extension failed to load and is left out", extension=name)
             failed.append(name)
         else:
-            log.info("Loaded an extension", extension=name)
+            _report(name, hub.contents() - before)
     return failed
 
 
@@ -74,6 +75,13 @@ def import_file(path: Path) -> ModuleType:
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _report(name: str, added: set[str]) -> None:
+    if added:
+        log.info("Loaded an extension", extension=name, added=", ".join(sorted(added)))
+    else:
+        log.warning("An extension adds nothing. Mark a function with @tool or @command", extension=name)
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -8,12 +8,12 @@ T = TypeVar("T")
 
 class Registry(Mapping[str, T]):
     def __init__(self, noun: str) -> None:
-        self._noun = noun
+        self.noun = noun
         self._items: dict[str, T] = {}
 
     def add(self, name: str, item: T) -> None:
         if name in self._items:
-            raise ValueError(f"There is a {self._noun} named `{name}` already.")
+            raise ValueError(f"There is a {self.noun} named `{name}` already.")
         self._items[name] = item
 
     def remove(self, name: str) -> None:

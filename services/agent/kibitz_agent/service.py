@@ -91,7 +91,7 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
         moderation.setup(hub)
         ProviderCommands(providers, servers).setup(hub)
         ToolCommands(servers, confirmations).setup(hub)
-        ReadingCommands(blobs).setup(hub)
+        ReadingCommands(blobs, steps.send).setup(hub)
         add_built_in(hub, config.tools, limits, reader)
         VoiceCommands(calls, broker).setup(hub)
         await load_extensions(hub, config.extensions)

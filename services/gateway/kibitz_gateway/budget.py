@@ -14,6 +14,7 @@ from prometheus_client import Counter, Gauge
 from kibitz_runtime.broker import Broker
 
 SPENT = Counter("kibitz_discord_requests_total", "Requests taken from Discord's budget.", ["urgency"])
+LIMIT = Gauge("kibitz_discord_requests_limit", "Requests a second that Discord allows the whole bot.")
 WAITING = Gauge("kibitz_discord_requests_waiting", "Requests that wait for room in Discord's budget.")
 
 _SLOTS_KEY = "kibitz:requests:slots"
@@ -58,6 +59,7 @@ class RequestBudget:
         self._line: dict[Ticket, asyncio.Future[None]] = {}
         self._joined = asyncio.Event()
         self._fastest = math.inf
+        LIMIT.set(per_second)
         WAITING.set_function(lambda: len(self._line))
 
     async def run(self) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import aiohttp
 
+from kibitz_contracts import presence
 from kibitz_gateway import internals
 from kibitz_gateway.budget import RequestBudget
 from kibitz_gateway.client import Client
@@ -14,6 +15,7 @@ from kibitz_gateway.delivery.courier import Courier
 from kibitz_gateway.delivery.dispatch import Delivery
 from kibitz_gateway.delivery.ledger import Ledger
 from kibitz_gateway.door import Door
+from kibitz_gateway.intake.bursts import Bursts
 from kibitz_gateway.intake.catch_up import CatchUp
 from kibitz_gateway.intake.context import Context
 from kibitz_gateway.intake.events import Intake
@@ -72,7 +74,9 @@ async def _serve(
     door, context = Door(servers, config, application), Context(budget, bot.id)
 
     order, watermarks = ChannelOrder(), Watermarks(broker)
-    questions = Questions(bot, door, context, budget, turns, control, Notices(broker, outbox), watermarks)
+    bursts = Bursts(bot.id, door, context, Queue(broker, presence.QUEUE), config.presence.burst_seconds)
+    notices = Notices(broker, outbox)
+    questions = Questions(bot, door, context, budget, turns, control, notices, watermarks, bursts)
     catch_up = CatchUp(client, questions, order, watermarks, budget, config.limits.question_minutes * 60)
     intake = Intake(client, questions, context, order, watermarks, catch_up, budget)
     intake.listen()
@@ -95,6 +99,7 @@ async def _serve(
         delivery.run(shards),
         stays.run(shards),
         watermarks.keep_saving(),
+        bursts.keep_submitting(),
     ):
         lifecycle.ready_when(discord=client.is_connected, redis=broker.is_up)
         await lifecycle.stopping.wait()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import structlog
-from prometheus_client import Counter
+from prometheus_client import Counter, Histogram
 
 from kibitz.speech import Ear, Mouth, SpeechError
 from kibitz_speech.audio import shifter
@@ -17,6 +17,12 @@ log = structlog.get_logger()
 
 CALLS = Counter(
     "kibitz_speech_calls_total", "Calls to ears and mouths, by how they ended.", ["part", "kind", "outcome"]
+)
+SECONDS = Histogram(
+    "kibitz_speech_seconds",
+    "Time until an ear has all the words of an utterance, or a mouth the first audio of a passage.",
+    ["part", "kind"],
+    buckets=(0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30),
 )
 
 _LONGEST_PASSAGE = 300
@@ -31,6 +37,9 @@ class _Link(Generic[T]):
     kind: str
     backend: T
     rests_until: float = 0
+
+    def took(self, *, since: float) -> None:
+        SECONDS.labels(self.part, self.kind).observe(time.monotonic() - since)
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
@@ -60,7 +69,9 @@ class Ears:
         """All the words of the first ear that gets to the end. Raises `SpeechError` if none does."""
         for link in _in_order(self._links):
             with link.attempt():
+                start = time.monotonic()
                 text = " ".join([phrase async for phrase in link.backend.hear(audio)])
+                link.took(since=start)
                 CALLS.labels(link.part, link.kind, "done").inc()
                 return " ".join(text.split())
         raise SpeechError("Every ear failed.")
@@ -87,7 +98,11 @@ class Mouths:
         """If a mouth breaks off, the next begins the passage again."""
         for link in _in_order(self._links):
             with link.attempt():
+                start, silent = time.monotonic(), True
                 async for audio in shifter(**self._shift).stream(link.backend.speak(passage)):
+                    if silent:
+                        link.took(since=start)
+                        silent = False
                     yield audio
                 CALLS.labels(link.part, link.kind, "done").inc()
                 return

@@ -1,10 +1,11 @@
 """The settings that come from the environment alone."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 DISCORD_API_URL = "https://discord.com/api/v10"
@@ -24,11 +25,19 @@ class Environment(BaseSettings):
         default=None, validation_alias="QDRANT_URL", pattern="^https?://", repr=False
     )
     qdrant_api_key: SecretStr | None = Field(default=None, validation_alias="QDRANT_API_KEY")
+    webhook_url: SecretStr | None = None
     config: Path | None = None
     data_dir: Path = Field(default_factory=lambda: user_data_path("kibitz"))
     model: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["json", "text"] | None = None
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _is_an_address(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.fullmatch(r"https?://[\w.-]+(:\d{1,5})?/[!-~]+", url.get_secret_value()):
+            raise ValueError("should be what Copy Webhook URL gives you in a Discord channel's settings")
+        return url
 
     @property
     def broker_url(self) -> str:

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from kibitz_contracts.settings import Settings
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.config.memory import MemoryConfig
+from kibitz_runtime.config.presence import PresenceConfig
 from kibitz_runtime.config.providers import Budgets, ProviderConfig, Roles
 from kibitz_runtime.config.render import RenderConfig
 from kibitz_runtime.config.section import Section
@@ -70,6 +71,7 @@ class Config(BaseSettings, Section):
     defaults: Defaults = Defaults()
     limits: Limits = Limits()
     memory: MemoryConfig = MemoryConfig()
+    presence: PresenceConfig = PresenceConfig()
     discord: DiscordConfig = DiscordConfig()
     render: RenderConfig = RenderConfig()
     speech: SpeechConfig = SpeechConfig()

@@ -1,5 +1,5 @@
 local outbox, receipts = KEYS[1], KEYS[2]
-local id, revision, receipt, receipt_seconds = unpack(ARGV)
+local id, revision, receipt, receipt_seconds = unpack(ARGV, 1, 4)
 
 local newest = redis.call('HGET', outbox, id)
 if newest and cjson.decode(newest).revision == revision then redis.call('HDEL', outbox, id) end
@@ -7,3 +7,4 @@ if receipt ~= '' then
   redis.call('RPUSH', receipts, receipt)
   redis.call('EXPIRE', receipts, receipt_seconds)
 end
+apply_writes(5)

@@ -45,6 +45,13 @@ class Census:
     async def take(self) -> list[Count]:
         return [await self.count(queue) for queue in await self.queues()]
 
+    async def is_running(self, queue: Queue, job_id: str) -> bool:
+        """Whether a worker holds a lease on the job."""
+        seconds, _ = await self._broker.run("TIME")
+        lease_ends_ms = await self._broker.run("ZSCORE", queue.key(), job_id) or 0
+        is_owned = await self._broker.run("HEXISTS", queue.key("job", job_id), "owner")
+        return bool(is_owned and lease_ends_ms > 1000 * seconds)
+
     async def count(self, queue: Queue) -> Count:
         ready, behind, running, dead, oldest, idle = await self._count([queue.key()], [DEAD_LETTER_SECONDS])
         return Count(queue.name, ready, behind, running, dead, oldest / 1000, idle / 1000)

@@ -20,12 +20,15 @@ class Job:
         self.journal = journal
         """The steps that this and earlier tries have finished, with their results."""
         self.attempt = 1
+        self.queued_at = 0.0
         self.finished = False
+        self.riders: Callable[[], Writes] = list
+        """Gives the writes that are worth no round trip of their own, and go with the next."""
         self._queue = queue
         self._abandon = abandon
 
     async def write(self, writes: Writes) -> None:
-        if not await self._queue.script("write", self.id, self.token, 0, *as_arguments(writes)):
+        if not await self._write(writes, ends=False):
             self._abandon(self.id)
             await asyncio.sleep(0)
             raise asyncio.CancelledError
@@ -33,7 +36,7 @@ class Job:
     async def finish(self, writes: Writes) -> bool:
         """Make the writes and end the job, in one step. False if the job was no longer ours."""
         self.finished = True
-        return bool(await self._queue.script("write", self.id, self.token, 1, *as_arguments(writes)))
+        return await self._write(writes, ends=True)
 
     async def postpone(self, seconds: float) -> None:
         """Give the job back, to run again later. It keeps its place in its lane, and loses no try."""
@@ -45,3 +48,7 @@ class Job:
         """Note a finished step in the journal, so that a take-over need not repeat it."""
         self.journal[step] = result
         await self.write([("HSET", self._queue.key("journal", self.id), step, result)])
+
+    async def _write(self, writes: Writes, *, ends: bool) -> bool:
+        arguments = as_arguments([*self.riders(), *writes])
+        return bool(await self._queue.script("write", self.id, self.token, int(ends), *arguments))

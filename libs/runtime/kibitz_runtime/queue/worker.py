@@ -128,9 +128,9 @@ class Worker(arq.worker.Worker):
 
     async def _handle(self, context: dict[Any, Any], kind: str, payload: str, deadline: float | None) -> None:
         job = self._jobs[context["job_id"]]
-        job.attempt = context["job_try"]
+        job.attempt, job.queued_at = context["job_try"], context["enqueue_time"].timestamp()
         if job.attempt == 1 and POSTPONED not in job.journal:
-            WAIT.labels(self._queue.name).observe(time.time() - context["enqueue_time"].timestamp())
+            WAIT.labels(self._queue.name).observe(time.time() - job.queued_at)
         try:
             model, handler, _ = self._kinds[kind]
             wanted = deadline is None or time.time() < deadline

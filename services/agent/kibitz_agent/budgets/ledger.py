@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.budgets import Budgets, Caps
+from kibitz_runtime.durable import Durable
 
 Scope = Literal["member", "server", "bot"]
 Period = Literal["day", "month"]
@@ -14,6 +15,7 @@ PERIODS: tuple[Period, ...] = ("day", "month")
 MILLION = 1_000_000
 KEPT_AFTER_RESET = timedelta(days=1)
 TOP_MEMBERS = 10
+DURABLE = Durable("usage", ("usage:v1:",), passing_fields=("held_",))
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Statement:
     by_model: dict[str, Amount]
     by_member: dict[int, Amount]
     """In a server's statement, the members who used the most tokens, the heaviest first."""
+    has_refused: bool
+    """Whether too little was left for some call."""
 
     @classmethod
     def of(cls, account: Account, fields: dict[bytes, bytes], by_member: dict[int, Amount]) -> Self:
@@ -77,7 +81,7 @@ class Statement:
         by_model = {model: Amount(numbers[f"tokens:{model}"], numbers[f"cost:{model}"]) for model in models}
         spent = Amount(numbers.get("tokens", 0), numbers.get("cost", 0))
         caps = account.cap_tokens, account.cap_usd
-        return cls(account.period, account.resets, *caps, spent, by_model, by_member)
+        return cls(account.period, account.resets, *caps, spent, by_model, by_member, "refused" in numbers)
 
 
 class Ledger:

@@ -3,12 +3,16 @@
 from kibitz import Hub, Notice
 from kibitz_agent.commands.dispatch import quick
 from kibitz_agent.hub.host import Context
+from kibitz_agent.text.splitter import split
+from kibitz_agent.workflow.send import Send
+from kibitz_contracts.replies import File, Part
 from kibitz_runtime.blobs import Blobs
 
 
 class ReadingCommands:
-    def __init__(self, blobs: Blobs) -> None:
+    def __init__(self, blobs: Blobs, send: Send) -> None:
         self._blobs = blobs
+        self._send = send
 
     def setup(self, hub: Hub) -> None:
         hub.add_command(quick(self.help))
@@ -36,9 +40,12 @@ class ReadingCommands:
             ]
         )
 
-    async def source(self, argument: str) -> str:
+    async def source(self, ctx: Context, argument: str) -> None:
         """Get the text of the tables in a message."""
         (text,) = await self._blobs.get([argument])
         if text is None:
             raise Notice("I no longer have that table's text. Ask me to write it out.")
-        return f"````md\n{text.decode()}\n````"
+        block = f"```md\n{text.decode()}\n```"
+        fits = b"```" not in text and len(split(block)) == 1
+        part = Part(text=block) if fits else Part(files=(File(name="table.md", blob=argument),))
+        await self._send(ctx.turn, [part], None)

@@ -31,6 +31,8 @@ class Earlier:
     attachment_ids: frozenset[int]
     """The files whose content it holds."""
     deleted: frozenset[int]
+    holds_private: bool
+    """Whether some of it is for the asker alone."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Conversation:
             last_turn_id=turns[-1].id if turns else None,
             attachment_ids=frozenset(contents),
             deleted=past.deleted,
+            holds_private=any(isinstance(entry, LoggedTurn) and entry.is_private for entry in entries),
         )
 
     async def asked(self, question: Question, earlier: Earlier, settings: Settings) -> Asked:

@@ -11,6 +11,7 @@ from kibitz_contracts.jobs import Request
 from kibitz_contracts.snowflakes import milliseconds_of
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
+from kibitz_runtime.durable import Durable
 from kibitz_runtime.writes import Writes, unless_buried
 
 INDEX_LENGTH = 200
@@ -18,6 +19,7 @@ TOMBSTONE_SECONDS = 2 * 3600
 """Longer than any job can wait and run."""
 _TURN_PREFIX = "kibitz:turn:"
 _EXCHANGE = "exchange"
+DURABLE = Durable("conversations", (_TURN_PREFIX, "kibitz:history:", "kibitz:markers:"))
 
 
 @dataclass(frozen=True)

@@ -50,3 +50,7 @@ class LoggedTurn:
     id: int
     exchange: Exchange | None = None
     notes: tuple[Note, ...] = ()
+
+    @property
+    def is_private(self) -> bool:
+        return any(record.private_to for record in (self.exchange, *self.notes) if record)

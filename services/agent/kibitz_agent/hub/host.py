@@ -29,6 +29,7 @@ from kibitz_agent.rendering import NotDrawn, Renderer
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Request
 from kibitz_runtime.blobs import Blobs
+from kibitz_runtime.traces import Event, mark
 from kibitz_runtime.writes import Writes
 
 
@@ -60,6 +61,7 @@ class TurnHost(Host):
         return Context(self._hosts, self._turn, step)
 
     async def context_for(self, tool: Tool, step: str) -> "Context":
+        mark(Event.TOOL, tool=tool.spec.name)
         if tool.permission != "member":
             await self._turn.make_private()
         return self.context(step)

@@ -12,6 +12,7 @@ from kibitz_agent.providers.model import Endpoint, Model
 from kibitz_agent.providers.slots import Ticket
 from kibitz_agent.providers.tokens import message_tokens
 from kibitz_agent.text.reasoning import without_reasoning
+from kibitz_runtime.traces import Event, mark
 
 SLACK = 0.05
 """A deadline is set this share later than it need be, so that it is not moved for every chunk."""
@@ -133,6 +134,8 @@ class Attempt:
     def _account(self, outcome: str, usage: Usage | None) -> None:
         """A vendor bills for a request that it began to work on, even if it never reports the usage."""
         metrics.ATTEMPTS.labels(self._ticket.source, outcome).inc()
+        ms = round(1000 * (self._clock() - self._started))
+        mark(Event.MODEL, source=self._ticket.source, outcome=outcome, ms=ms)
         if not (usage or self._heard or outcome in ("cancelled", Fault.TIMEOUT)):
             return
         usage = self._filled_in(usage or Usage(), AssistantMessage(text="".join(self._texts)))

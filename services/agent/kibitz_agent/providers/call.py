@@ -21,6 +21,7 @@ from kibitz_agent.providers.plan import Option, source
 from kibitz_agent.providers.slots import Slots, Ticket
 from kibitz_agent.providers.tokens import prompt_tokens
 from kibitz_runtime.config.providers import Roles
+from kibitz_runtime.traces import Event, mark
 
 log = structlog.get_logger()
 
@@ -68,12 +69,15 @@ class Call:
                         if answer := await self._attempt(option, endpoint, ticket, emit, is_probe):
                             return answer
                     case ["none", pause_ms]:
+                        mark(Event.NO_ENDPOINT)
                         await self._back_off(pause_ms / 1000)
                     case ["spent", key]:
                         account = next(account for account in self._accounts if account.key == key.decode())
                         metrics.BUDGET_REFUSALS.labels(account.scope, account.period).inc()
+                        mark(Event.OVER_BUDGET, scope=account.scope, period=account.period)
                         raise Notice(account.refusal())
                     case _:
+                        mark(Event.BUSY)
                         raise Notice(BUSY)
 
     async def _attempt(

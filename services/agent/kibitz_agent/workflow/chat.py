@@ -74,7 +74,7 @@ def _exchange(turn: Turn[Question], history: History, outcome: Outcome) -> Excha
         files=tuple(file for file in history.files if file.attachment_id in own),
         work=tuple(map(_for_the_log, outcome.work)),
         answer=outcome.completion.message.text,
-        private_to=turn.private_to,
+        private_to=turn.private_to if outcome.work else None,  # without tools, all of it was posted
         window_start=history.window_start,
     )
 

@@ -16,6 +16,7 @@ from kibitz_runtime.config import Config
 from kibitz_runtime.outbox import Outbox
 from kibitz_runtime.queue import Job
 from kibitz_runtime.servers import Servers
+from kibitz_runtime.traces import Event, follow, mark, marking
 from kibitz_runtime.turns import Reason, count_unanswered
 from kibitz_runtime.writes import Writes
 
@@ -37,7 +38,9 @@ class Edge:
 
     def around(self, work: Callable[[Turn[R]], Awaitable[None]]) -> Callable[[R, Job], Awaitable[None]]:
         async def handle(request: R, job: Job) -> None:
-            if time.time() - time_of(request.id) > self._config.limits.question_minutes * 60:
+            follow(job)
+            age = time.time() - (request.replayed_at or time_of(request.id))
+            if age > self._config.limits.question_minutes * 60:
                 await self._give_up(request, job, TOO_OLD, Reason.TOO_OLD)
             elif notice := await self._attempt(work, await self.begin(request, job)):
                 await self._give_up(request, job, with_trace(notice, request), Reason.FAILED)
@@ -53,7 +56,8 @@ class Edge:
         """For a job that killed or lost its worker each time. Its dead letter keeps no bystander's text."""
         count_unanswered(request.id, Reason.FAILED)
         letter = request.model_copy(update={"recent": (), "quoted": (), "starter": None})
-        return letter, self._outbox.publishing(Reply.saying(with_trace(BROKEN, request), request))
+        told = self._outbox.publishing(Reply.saying(with_trace(BROKEN, request), request))
+        return letter, [*marking(request.id, Event.GIVEN_UP), *told]
 
     async def _attempt(self, work: Callable[[Turn[R]], Awaitable[None]], turn: Turn[R]) -> str | None:
         """Returns what to tell the member if it fails."""
@@ -62,12 +66,14 @@ class Edge:
                 await work(turn)
         except Notice as notice:
             return str(notice)[:1800]
-        except (Exception, SystemExit):
+        except (Exception, SystemExit) as error:
+            mark(Event.ERROR, error=type(error).__name__)
             log.exception("The turn failed")
             return TOO_SLOW if deadline.expired() else BROKEN
         return None
 
     async def _give_up(self, request: Request, job: Job, notice: str, reason: Reason) -> None:
+        mark(Event.UNANSWERED, reason=reason)
         if await job.finish(self._outbox.publishing(Reply.saying(notice, request))):
             count_unanswered(request.id, reason)
 

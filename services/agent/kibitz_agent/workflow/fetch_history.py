@@ -38,6 +38,8 @@ class FetchHistory:
     async def __call__(self, turn: Turn[Question]) -> History:
         question, settings = turn.request, turn.settings
         earlier = await self._conversation.earlier(question, settings)
+        if earlier.holds_private:  # the model could pass it on to any tool
+            await turn.make_private()
         asked = await self._conversation.asked(question, earlier, settings)
         fixed = [fragment for fragment in self._hub.prompts.values() if isinstance(fragment, str)]
         prompt = Prompt(

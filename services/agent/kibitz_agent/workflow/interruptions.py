@@ -9,6 +9,7 @@ from kibitz_contracts.jobs import Command, Deleted, Edited, Question
 from kibitz_contracts.replies import Destination, Part, Reply
 from kibitz_runtime.outbox import Outbox
 from kibitz_runtime.queue import Job
+from kibitz_runtime.traces import Event, marking
 from kibitz_runtime.turns import Reason, Turns, count_unanswered
 from kibitz_runtime.writes import Writes
 
@@ -35,7 +36,11 @@ class Interruptions:
 
     async def on_deleted(self, deleted: Deleted, job: Job) -> None:
         await job.write(
-            [write for message_id in deleted.message_ids for write in self._log.deleting(message_id)]
+            [
+                write
+                for message_id in deleted.message_ids
+                for write in (*self._log.deleting(message_id), *self._turns.queue.discarding(str(message_id)))
+            ]
         )
         for message_id in deleted.message_ids:
             if request := await self._turns.unfinished(message_id):
@@ -56,6 +61,7 @@ class Interruptions:
         self, request: Question | Command, parts: list[Part], reason: Reason, also: Writes
     ) -> bool:
         reply = Reply(id=str(request.id), to=Destination.of(request), parts=tuple(parts))
+        also = [*also, *marking(request.id, Event.UNANSWERED, reason=reason)]
         if ended := await self._turns.queue.cancel(str(request.id), [*also, *self._outbox.publishing(reply)]):
             count_unanswered(request.id, reason)
         return ended

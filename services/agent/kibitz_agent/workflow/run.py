@@ -14,6 +14,7 @@ from kibitz_agent.workflow.render import Render
 from kibitz_agent.workflow.send import Send
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Question
+from kibitz_runtime.traces import Event, mark
 
 STEP_SECONDS = Histogram(
     "kibitz_step_seconds",
@@ -36,7 +37,8 @@ class Steps:
 
 
 async def run_turn(turn: Turn[Question], steps: Steps) -> None:
-    heard = await steps.listen(turn)
+    with _timed("listen"):
+        heard = await steps.listen(turn)
     turn = heard.turn
     with _timed("fetch_history"):
         history = await steps.fetch_history(turn)
@@ -44,10 +46,12 @@ async def run_turn(turn: Turn[Question], steps: Steps) -> None:
         answer = await (steps.talk if turn.request.call_id else steps.chat)(turn, history)
     with _timed("render"):
         parts = await steps.render(turn, answer.text, [*heard.footnotes, *answer.footnotes])
-    parts = await steps.speak(heard, answer.text, parts)
+    with _timed("speak"):
+        parts = await steps.speak(heard, answer.text, parts)
     with _timed("send"):
         await steps.send(turn, parts, answer.exchange)
 
 
 def _timed(step: str) -> AbstractContextManager[Any]:
+    mark(Event.STEP, step=step)
     return STEP_SECONDS.labels(step).time()

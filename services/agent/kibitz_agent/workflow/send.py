@@ -10,6 +10,7 @@ from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Request
 from kibitz_contracts.replies import Destination, Part, Reply
 from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.traces import Event, mark
 from kibitz_runtime.writes import Writes
 
 ANSWERS = Counter("kibitz_answers_total", "Questions and commands that were answered.")
@@ -29,5 +30,6 @@ class Send:
     ) -> None:
         reply = Reply(id=turn.job.id, to=Destination.of(turn.request), parts=tuple(parts))
         logged = self._log.committing(turn.request, exchange) if exchange else []
+        mark(Event.ANSWERED, parts=len(parts))
         if await turn.job.finish([*(also or []), *logged, *self._outbox.publishing(reply)]):
             ANSWERS.inc()

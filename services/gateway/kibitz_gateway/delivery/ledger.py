@@ -6,6 +6,7 @@ from kibitz_contracts.base import Contract, Document
 from kibitz_contracts.replies import Reply
 from kibitz_runtime.attributions import Attributions
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.traces import Event, marking_answer
 from kibitz_runtime.writes import Writer
 
 KEEP_SECONDS = 24 * 3600
@@ -42,7 +43,8 @@ class Ledger:
         attributed = []
         if entry.message_id and reply.to.attribution and not reply.to.ephemeral:
             attributed = self._attributions.recording(entry.message_id, reply.to.attribution)
-        await self._writer.write([*writes, *attributed])
+        traced = marking_answer(reply, Event.POSTED, part=index + 1) if entry.message_id else []
+        await self._writer.write([*writes, *attributed, *traced])
 
     @staticmethod
     def _key(reply: Reply) -> str:

@@ -9,6 +9,7 @@ from kibitz_contracts.jobs import Deleted, Edited, Question
 from kibitz_gateway import rules, translate
 from kibitz_gateway.budget import RequestBudget, Urgency
 from kibitz_gateway.door import Door, Venue
+from kibitz_gateway.intake.bursts import Bursts
 from kibitz_gateway.intake.context import READ_FAILURES, Context
 from kibitz_gateway.intake.notices import Notices
 from kibitz_gateway.intake.watermarks import Watermarks
@@ -30,6 +31,7 @@ class Questions:
         control: Queue,
         notices: Notices,
         watermarks: Watermarks,
+        bursts: Bursts,
     ) -> None:
         self._bot = bot
         self._door = door
@@ -39,6 +41,7 @@ class Questions:
         self._control = control
         self._notices = notices
         self._watermarks = watermarks
+        self._bursts = bursts
 
     async def take(self, source: discord.Message, channel: Channel) -> None:
         if source.author.id == self._bot.id or source.is_system():
@@ -48,7 +51,9 @@ class Questions:
                 await self._turns.decline(source.id, Reason.FROM_BOT)
             return
         venue = await self._door.venue(channel)
-        if not self._is_for_us(source, venue):
+        is_for_us = self._is_for_us(source, venue)
+        await self._bursts.note(source, venue, addressed=is_for_us)
+        if not is_for_us:
             return
         author = await self._author(source)
         if author is None:

@@ -40,6 +40,8 @@ def make_plan(
         "KIBITZ_DATA_DIR": str(home.path),
         "KIBITZ_LOG_FORMAT": "json",
     }
+    if sandbox:  # its memories go to an embedded store in its own folder, never among real ones
+        common |= {"QDRANT_URL": "", "QDRANT_API_KEY": ""}
     programs = []
     if environment.redis_url:
         redis_url = operators_redis(environment.redis_url, sandbox=sandbox)

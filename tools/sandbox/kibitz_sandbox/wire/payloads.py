@@ -99,6 +99,12 @@ def guild(guild: Guild) -> Json:
     }
 
 
+def bare_guild(source: Guild) -> Json:
+    """As REST gives it: without what only the gateway's event carries."""
+    in_events = ("large", "joined_at", "member_count", "members", "voice_states", "channels", "threads")
+    return {field: value for field, value in guild(source).items() if field not in in_events}
+
+
 def channel(channel: Channel) -> Json:
     payload: Json = {"id": str(channel.id), "type": channel.type, "flags": 0}
     if channel.type is not ChannelType.CATEGORY:

@@ -12,7 +12,7 @@ from kibitz_sandbox.drafts import Draft
 from kibitz_sandbox.errors import DiscordError, Refusal, invalid
 from kibitz_sandbox.interactions import Callback, Interaction
 from kibitz_sandbox.messages import Message
-from kibitz_sandbox.model import Channel, Json, World
+from kibitz_sandbox.model import Channel, Guild, Json, World
 from kibitz_sandbox.permissions import Permission
 from kibitz_sandbox.wire import payloads
 from kibitz_sandbox.wire.calls import Call
@@ -59,6 +59,9 @@ class Routes:
             ("GET", "/oauth2/applications/@me", lambda _: payloads.application(world)),
             ("GET", "/applications/@me", lambda _: payloads.application(world)),
             ("GET", "/gateway/bot", self._gateway_address),
+            ("GET", "/users/@me/guilds", lambda _: [*map(payloads.bare_guild, world.guilds.values())]),
+            ("GET", "/guilds/{guild_id}", lambda call: payloads.bare_guild(self._guild(call))),
+            ("GET", "/guilds/{guild_id}/channels", self._channels),
             ("GET", "/guilds/{guild_id}/members/{user_id}", self._member),
             ("GET", "/channels/{channel_id}", lambda call: payloads.channel(self._channel(call))),
             ("POST", "/channels/{channel_id}/typing", self._typing),
@@ -82,10 +85,16 @@ class Routes:
         limit = {"total": 1000, "remaining": remaining, "reset_after": 86_400_000, "max_concurrency": 1}
         return {"url": self._gateway.url, "shards": self._world.settings.shards, "session_start_limit": limit}
 
-    def _member(self, call: Call) -> Json:
-        guild, user = self._world.guilds.get(call.id("guild_id")), self._world.users.get(call.id("user_id"))
-        if guild is None:
+    def _guild(self, call: Call) -> Guild:
+        if (guild := self._world.guilds.get(call.id("guild_id"))) is None:
             raise DiscordError(Refusal.UNKNOWN_GUILD)
+        return guild
+
+    def _channels(self, call: Call) -> list[Json]:
+        return [payloads.channel(channel) for channel in self._guild(call).channels if not channel.is_thread]
+
+    def _member(self, call: Call) -> Json:
+        guild, user = self._guild(call), self._world.users.get(call.id("user_id"))
         if user is None or user not in guild.members:
             raise DiscordError(Refusal.UNKNOWN_MEMBER)
         return payloads.member(guild, user)

@@ -120,5 +120,9 @@ if next(lines) then
   return { 'wait' }
 end
 forget(id)
-if #affordable == 0 then return { 'spent', spent_in.key } end
+if #affordable == 0 then
+  redis.call('HSET', spent_in.key, 'refused', 1)
+  redis.call('EXPIREAT', spent_in.key, spent_in.expires)
+  return { 'spent', spent_in.key }
+end
 return { 'none', pause }

@@ -1,0 +1,46 @@
+"""What the services tell the `kibitz` command about themselves."""
+
+from typing import Literal
+
+from kibitz_contracts.base import Contract, Document
+
+
+class Presence(Document):
+    """One running process."""
+
+    kind: Literal["presence"] = "presence"
+    service: str
+    host: str
+    pid: int
+    started_at: float
+    checks: dict[str, bool]
+    """As its `/readyz` gives them."""
+
+    @property
+    def is_ready(self) -> bool:
+        return all(self.checks.values())
+
+
+class AskStanding(Document):
+    """Any agent answers it with `Standing`."""
+
+    kind: Literal["ask-standing"] = "ask-standing"
+
+
+class EndpointStanding(Contract):
+    endpoint: str
+    model: str
+    in_flight: int
+    max_concurrency: int | None
+    retry_seconds: float | None
+    """While its breaker is open, the time until it is tried again."""
+    fault: str
+
+
+class Standing(Document):
+    """What takes the agent's configuration to know."""
+
+    kind: Literal["standing"] = "standing"
+    endpoints: tuple[EndpointStanding, ...]
+    spending: dict[str, str]
+    """The whole bot's, in words, for the `day` and the `month`."""

@@ -1,0 +1,83 @@
+"""Tells the operator's Discord webhook of trouble: each piece once, however many processes see it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+from pydantic import SecretStr
+from redis.exceptions import RedisError
+
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.queue.census import Census
+from kibitz_runtime.queue.dead_letters import dead_letters
+from kibitz_runtime.queue.queue import DEAD_LETTER_SECONDS
+
+log = structlog.get_logger()
+
+LOOK_SECONDS = 5
+RETRY_SECONDS = 60
+STALL_SECONDS = 60
+QUIET_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Alert:
+    name: str
+    text: str
+    remember_seconds: int = QUIET_SECONDS
+    """Only trouble that was gone for this long is news again."""
+
+
+Source = Callable[[], AsyncIterator[Alert]]
+"""Gives all that is wrong at the moment."""
+
+
+class Alerts:
+    def __init__(self, broker: Broker, post: Callable[[str], Awaitable[bool]]) -> None:
+        self._broker = broker
+        self._post = post
+
+    async def tell(self, alert: Alert) -> None:
+        """A claim that does not end in a post lapses, and then any process tries again."""
+        told, claim = f"kibitz:alert:told:{alert.name}", f"kibitz:alert:claim:{alert.name}"
+        # The claim comes first and outlasts the post, so nobody can slip in between it and its record.
+        if await self._broker.run("SET", claim, 1, "NX", "EX", RETRY_SECONDS) and (
+            await self._broker.run("EXISTS", told) or await self._post(alert.text)
+        ):
+            await self._broker.run("SET", told, 1, "EX", alert.remember_seconds)
+
+
+async def keep_watch(broker: Broker, webhook_url: SecretStr | None, *sources: Source) -> None:
+    """Until cancelled, watch the queues and the other sources. Without a webhook, return at once."""
+    if webhook_url is None:
+        return
+    from kibitz_runtime.webhook import Webhook  # the gateway has no other use for httpx
+
+    alerts, census = Alerts(broker, Webhook(webhook_url).post), Census(broker)
+    while True:
+        try:
+            for source in (lambda: queue_trouble(census), *sources):
+                async for alert in source():
+                    await alerts.tell(alert)
+        except RedisError as error:
+            log.warning("Could not look for trouble in Redis", error=str(error))
+        await asyncio.sleep(LOOK_SECONDS)
+
+
+async def queue_trouble(census: Census) -> AsyncIterator[Alert]:
+    for queue in await census.queues():
+        count = await census.count(queue)
+        if count.is_stalled(STALL_SECONDS):
+            yield Alert(
+                f"stalled:{queue.name}",
+                f"**The `{queue.name}` queue has stalled.** No job has started for {STALL_SECONDS} s or more. "
+                f"Waiting: {count.ready + count.behind}. `kibitz status` shows which workers are running.",
+            )
+        for newest in await dead_letters(queue, most=1) if count.dead_letters else ():
+            yield Alert(
+                f"dead:{queue.name}:{newest.at // QUIET_SECONDS:.0f}",
+                f"**A job in the `{queue.name}` queue was given up,** as it failed or lost its worker each "
+                f"time. Dead letters there: {count.dead_letters}. `kibitz dead-letters` lists and replays them.",
+                DEAD_LETTER_SECONDS,
+            )

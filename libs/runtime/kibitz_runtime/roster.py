@@ -1,0 +1,66 @@
+"""Which processes are running. Each says so every few seconds, and is forgotten soon after it stops."""
+
+import asyncio
+import os
+import socket
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from redis.exceptions import RedisError
+
+from kibitz_contracts.operations import Presence
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.writes import Writer
+
+BEAT_SECONDS = 3
+_STARTING_BEAT_SECONDS = 0.25
+_KEEP_SECONDS = 10
+_FAREWELL_SECONDS = 0.2
+_NAMES = "kibitz:roster"
+
+
+class Roster:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._writer = Writer(broker)
+
+    async def attend(self, service: str, report: Callable[[], Awaitable[dict[str, bool]]]) -> None:
+        """Stay on the roster until cancelled."""
+        key, started_at = f"{_NAMES}:{uuid.uuid4().hex}", time.time()
+        try:
+            while True:
+                presence = Presence(
+                    service=service,
+                    host=socket.gethostname(),
+                    pid=os.getpid(),
+                    started_at=started_at,
+                    checks=await report(),
+                )
+                await self._sign(key, presence)
+                await asyncio.sleep(BEAT_SECONDS if presence.is_ready else _STARTING_BEAT_SECONDS)
+        except asyncio.CancelledError:
+            with suppress(TimeoutError, RedisError):
+                async with asyncio.timeout(_FAREWELL_SECONDS):
+                    await self._broker.run("DEL", key)
+            raise
+
+    async def present(self) -> list[Presence]:
+        """By service, the oldest first."""
+        keys = await self._broker.run("ZRANGE", _NAMES, 0, -1)
+        documents = await self._broker.run("MGET", *keys) if keys else []
+        found = map(Presence.model_validate_json, filter(None, documents))
+        return sorted(found, key=lambda presence: (presence.service, presence.started_at))
+
+    async def _sign(self, key: str, presence: Presence) -> None:
+        now = time.time()
+        with suppress(RedisError):  # a Redis that is full or busy is for the service's real work to report
+            await self._writer.write(
+                [
+                    ("SET", key, presence.model_dump_json(), "EX", _KEEP_SECONDS),
+                    ("ZADD", _NAMES, now, key),
+                    ("ZREMRANGEBYSCORE", _NAMES, 0, now - 3600),
+                    ("EXPIRE", _NAMES, _KEEP_SECONDS),
+                ]
+            )
