@@ -1,22 +1,25 @@
 """The browser page, in Chromium, with a small discord.py bot on the other side."""
 
 import io
-import shutil
 from typing import Literal
 
 import discord as dpy
 import pytest
 from discord import app_commands
 from PIL import Image
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from kibitz_sandbox.demo import furnish
+from kibitz_sandbox.messages import File
+from kibitz_speech.files.containers import decode
+from tests.sandbox.browser import open_browser
+from tests.speech.sounds import as_file, tone
 
 
 @pytest.fixture(scope="module")
 async def browser():
-    async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium")
+    async with open_browser() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -159,6 +162,35 @@ async def test_files_go_up_and_come_down_and_markup_stays_text(page, bot, genera
     async with page.expect_download() as download:
         await page.get_by_role("link", name=markup).click()
     assert (await (await download.value).path()).read_bytes() == b"<h1>hi</h1>"
+
+
+async def test_a_recording_needs_leave_and_can_be_stopped_removed_and_made_again(page, bot, general):
+    await button(page, "Record a voice message").click()
+    await expect(page.get_by_role("alert")).to_contain_text("attach an audio file")
+    await page.context.grant_permissions(["microphone"])
+    await button(page, "Record a voice message").click()
+    await expect(page.locator("#record")).to_have_text("00:01")
+    await button(page, "Stop recording").click()
+    await button(page, "voice-message.weba ✕").click()
+
+    heard = bot.next("message")
+    await button(page, "Record a voice message").click()
+    await expect(page.locator("#record")).to_have_text("00:01")
+    await page.keyboard.press("Enter")
+    assert (await heard).content == bot.user.mention
+    (file,) = general.messages[0].files
+    assert any(b"".join(decode(file.data, 1)))
+
+
+async def test_a_sound_has_a_player_that_an_edit_does_not_disturb(page, discord, general):
+    message = discord.say(discord.bot, general, "Listen", files=[File("answer.ogg", as_file(tone(9)))])
+    player = page.get_by_label("answer.ogg")
+    await player.evaluate("audio => audio.play()")
+    assert await player.evaluate("audio => audio.duration") == pytest.approx(9, abs=0.1)
+    discord.settings.attachment_lifetime += 1  # so that the address changes
+    discord.edit(message, "Listen again")
+    await expect(page.locator(".content")).to_contain_text("again")
+    assert await player.evaluate("audio => audio.ended || !audio.paused")
 
 
 async def test_a_slash_command_can_be_typed_straight_through(page, bot):

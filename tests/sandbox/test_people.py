@@ -92,6 +92,23 @@ async def test_an_upload_is_never_served_as_a_page(discord, channel, ann, http, 
     )
 
 
+@pytest.mark.parametrize(
+    ("wanted", "status", "content_range", "body"),
+    [
+        ("bytes=2-3", 206, "bytes 2-3/5", b"cd"),
+        ("bytes=3-99", 206, "bytes 3-4/5", b"de"),
+        ("bytes=-1", 206, "bytes 4-4/5", b"e"),
+        ("bytes=5-", 416, "bytes */5", b""),
+        ("lines=1-2", 200, None, b"abcde"),
+    ],
+)
+async def test_a_file_is_served_in_ranges(discord, channel, ann, http, wanted, status, content_range, body):
+    discord.say(ann, channel, files=[File("a.ogg", b"abcde")])
+    (message,) = (await http.get(f"/sandbox/Ann/channels/{channel.id}/messages")).json()
+    got = await http.get(message["files"][0]["url"], headers={"Range": wanted})
+    assert (got.status_code, got.headers.get("Content-Range"), got.content) == (status, content_range, body)
+
+
 def test_the_demo_has_the_same_ids_in_every_run():
     first, second = Sandbox(), Sandbox()
     furnish(first)

@@ -8,7 +8,7 @@ from kibitz_sandbox.model import Channel, Guild, User
 from kibitz_sandbox.people import markdown, views
 from kibitz_sandbox.permissions import Permission
 from kibitz_sandbox.snowflakes import made_at
-from kibitz_sandbox.wire.cdn import PICTURES, signed_path
+from kibitz_sandbox.wire.cdn import PICTURES, signed_path, sound_type
 
 QUOTE_LENGTH = 200
 
@@ -107,6 +107,7 @@ class Viewer:
             size=len(file.data),
             url=signed_path(self.world, attachment),
             picture=file.content_type in PICTURES,
+            sound=sound_type(file) is not None,
             description=file.description,
         )
 

@@ -50,6 +50,7 @@ class FileView(BaseModel):
     size: int
     url: str
     picture: bool
+    sound: bool
     description: str | None
 
 

@@ -1,10 +1,11 @@
-// The message box: text, files, replying and editing.
+// The message box: text, files, voice messages, replying and editing.
 
 import { call, encodeFile } from "./api.js";
 import { closeCommand, openCommand } from "./command-form.js";
 import { button, byId } from "./dom.js";
 import { mentionables, withIds, withNames } from "./mentions.js";
 import { attempt, notify } from "./notice.js";
+import { isRecording, record, stopRecording } from "./recorder.js";
 import { channelTitle, commandsHere, goTo, session } from "./session.js";
 import { steer, suggest } from "./suggestions.js";
 
@@ -12,10 +13,12 @@ const [form, box, context, title, picker] = ["composer", "text", "context", "pos
 let files = [];
 let target = {}; // { replyTo } or { editing }, each a message
 let sending = Promise.resolve();
+let recording = null; // resolves to whether it gave a file
 let knowsToMention = false;
 
 export function resetComposer() {
   const { channel, state } = session;
+  stopRecording();
   title.hidden = channel.kind !== "forum";
   title.required = !title.hidden;
   box.placeholder = title.hidden ? `Message ${channelTitle(channel)}` : "Start a post";
@@ -62,6 +65,21 @@ function addFiles(event, added) {
   event.preventDefault();
   setFiles([...files, ...added]);
   box.focus();
+}
+
+function startRecording() {
+  const { channel, state } = session;
+  const needsMention = channel.kind !== "dm" && !target.replyTo && !target.editing;
+  const onStart = () => {
+    if (needsMention && !box.value.trim()) write(`@${state.bot.name} `);
+    box.focus();
+    notify("Recording. Press Enter to send it.");
+  };
+  recording = attempt(async () => {
+    const file = await record(onStart);
+    setFiles([...files, file]);
+    notify("");
+  });
 }
 
 function startCommand(command, typed) {
@@ -112,8 +130,12 @@ function hintOnce({ channel, replyTo }, text) {
 }
 
 // The box empties at once, so that typing can go on. A refused message comes back into it.
-form.onsubmit = (event) => {
+form.onsubmit = async (event) => {
   event.preventDefault();
+  if (isRecording()) {
+    stopRecording();
+    if (!(await recording)) return;
+  }
   if (!box.value.trim() && !files.length && !target.editing) return;
   const draft = { ...target, text: box.value, files: target.editing ? [] : files, channel: session.channel };
   if (!target.editing) setFiles([]);
@@ -152,5 +174,6 @@ picker.onchange = (event) => {
   picker.value = "";
 };
 byId("attach").onclick = () => picker.click();
+byId("record").onclick = () => (isRecording() ? stopRecording() : startRecording());
 byId("mention").onclick = () => write(`@${session.state.bot.name} ${box.value}`);
 context.lastElementChild.onclick = () => aim({});

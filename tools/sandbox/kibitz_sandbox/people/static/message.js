@@ -30,9 +30,12 @@ export function newMessageElement(id) {
   return item;
 }
 
+// An address is signed anew with each change to its message, which must not restart a sound that plays.
+const fingerprint = (value) => JSON.stringify(value, (key, each) => (key === "url" ? each.split("?")[0] : each));
+
 export function drawMessage(item, message) {
   PARTS.forEach(([draw, fields], index) => {
-    const changed = fields.some((field) => JSON.stringify(item.message?.[field]) !== JSON.stringify(message[field]));
+    const changed = fields.some((field) => fingerprint(item.message?.[field]) !== fingerprint(message[field]));
     if (changed) item.children[index].replaceWith(draw(message) || el("div"));
   });
   item.message = message;
@@ -70,13 +73,14 @@ function content({ author, html, loading, edited }) {
 const extras = (children) => children.length > 0 && el("div", { className: "extras" }, children);
 
 function files(message) {
-  return extras(
-    message.files.map(({ name, size, url, picture, description }) =>
-      picture
-        ? el("a", { href: url, target: "_blank" }, el("img", { src: url, alt: description ?? name }))
-        : el("a", { className: "file", href: url, download: name }, name, el("span", {}, formatSize(size))),
-    ),
-  );
+  return extras(message.files.map(file));
+}
+
+function file({ name, size, url, picture, sound, description }) {
+  if (picture) return el("a", { href: url, target: "_blank" }, el("img", { src: url, alt: description ?? name }));
+  const link = el("a", { className: "file", href: url, download: name }, name, el("span", {}, formatSize(size)));
+  if (!sound) return link;
+  return el("div", { className: "sound" }, link, el("audio", { src: url, controls: true, preload: "metadata", ariaLabel: name }));
 }
 
 function formatSize(bytes) {

@@ -23,7 +23,7 @@ function examples(channel, bot) {
   const how = isDm ? `Here ${bot.name} needs no mention.` : `Mention @${bot.name}, or reply to it, to ask something.`;
   const ask = (question) => write(isDm ? question : `@${bot.name} ${question}`);
   return [
-    `${how} Type / for commands, and right-click a message for more.`,
+    `${how} Speak with the microphone button, type / for commands, and right-click a message for more.`,
     EXAMPLES.map((question) => button({ onclick: () => ask(question) }, question)),
   ];
 }
