@@ -7,6 +7,8 @@ import pytest
 from kibitz_agent.voice.remarks import speak_remark
 from kibitz_agent.voice.talk import INTERRUPTED
 from kibitz_runtime.calls import Calls
+from kibitz_runtime.privacy import Privacy
+from kibitz_runtime.writes import Writer
 from tests.support.model_server import HANG, Error
 from tests.support.processes import eventually
 from tests.support.voice.call import Lounge, open_voice_stack
@@ -103,7 +105,10 @@ async def test_the_commands_say_what_stands_in_their_way(lounge):
     await lounge.voice.enter(lounge.ann)
     await lounge.run(lounge.ann, "voice optout")
     assert "nobody in that voice channel whom I may hear" in await lounge.run(lounge.ann, "voice join")
-    await lounge.run(lounge.ann, "voice optin")
+    privacy, writer = Privacy(lounge.stack.broker), Writer(lounge.stack.broker)
+    await writer.write(privacy.opting(lounge.ann.id, out=True))
+    assert "I still do not hear you" in await lounge.run(lounge.ann, "voice optin")
+    await writer.write(privacy.opting(lounge.ann.id, out=False))
     assert "I am listening" in await lounge.run(lounge.ann, "voice join")
     assert "already" in await lounge.run(lounge.ann, "voice join")
     assert "Only someone there, or a mod" in await lounge.run(lounge.ben, "voice leave")

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kibitz_speech.speakable import must_be_read, passages, speakable
+from kibitz_agent.voice.sentences import must_be_posted
+from kibitz_speech.speakable import passages, speakable
 
 
 @pytest.mark.parametrize(
@@ -31,8 +32,8 @@ from kibitz_speech.speakable import must_be_read, passages, speakable
         ("It was ||the butler||.", "It was.", True),
     ],
 )
-def test_only_prose_is_spoken(markdown, spoken, to_read):
-    assert (speakable(markdown), must_be_read(markdown)) == (spoken, to_read)
+def test_only_prose_is_spoken_and_the_agent_posts_what_is_left_out(markdown, spoken, to_read):
+    assert (speakable(markdown), must_be_posted(markdown)) == (spoken, to_read)
 
 
 def test_long_text_is_cut_between_sentences():

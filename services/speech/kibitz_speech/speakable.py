@@ -14,7 +14,6 @@ _DISCORD_TAG = r"<(?:@[!&]?|\#|a?:\w+:|t:|/[\w -]+:)\d+(?::\w)?>"
 _EMOJI = r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\uFE0F\u20E3]\u200D?"
 _NOT_MARKDOWN = regex.compile(rf"(?s){_FENCED}|{_FORMULA}|{_SPOILER}|{_DISCORD_TAG}|(?m:^-\# )")
 _SILENT = regex.compile(rf"{_URL}|{_EMOJI}|[`|]|(?<![\d\s])\*+|\*+(?![\d\s])|~~")
-_TO_BE_READ = regex.compile(rf"(?s)```|{_URL}|{_FORMULA}|{_SPOILER}")
 _LONGEST_SPOKEN_CODE = 30
 _BREAKS = ("$", r"(?:[.!?](?=\s)|[。！？])", r"(?:[,;:](?=\s)|[，、])", r"(?=\s)", "")
 """Where a passage may end, best first."""
@@ -36,17 +35,6 @@ def passages(text: str, longest: int) -> list[str]:
     """Each line, cut at its best breaks into about `longest` characters at most."""
     pattern = "|".join(rf"\S.{{0,{longest - 1}}}{ending}" for ending in _BREAKS)
     return [passage.rstrip() for passage in regex.findall(pattern, text, regex.MULTILINE)]
-
-
-def must_be_read(markdown: str) -> bool:
-    """Whether it holds something that `speakable` leaves out and a listener would miss."""
-    blocks = _MARKDOWN.parse(markdown)
-    tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
-    return bool(_TO_BE_READ.search(markdown)) or any(
-        token.type in ("fence", "table_open", "link_open", "image")
-        or (token.type == "code_inline" and not _words(token))
-        for token in tokens
-    )
 
 
 def _words(token: Token) -> str:

@@ -12,6 +12,7 @@ from kibitz_contracts.voice import Call
 from kibitz_gateway.voice import stay
 from kibitz_gateway.voice.rtp import SILENCE
 from kibitz_runtime.calls import Calls
+from kibitz_runtime.privacy import Privacy
 from kibitz_runtime.servers import Servers
 from kibitz_runtime.writes import Writer
 from kibitz_sandbox.permissions import Permission
@@ -121,15 +122,16 @@ async def test_packets_pass_both_ways_through_changes_of_keys_and_none_is_stored
 
 
 async def test_the_blocked_the_opted_out_and_the_paused_are_not_passed_on(lounge):
-    ann, ben, mo = await lounge.join(lounge.ann, lounge.ben, lounge.mo)
+    ann, *others = await lounge.join(lounge.ann, lounge.ben, lounge.mo, lounge.ada)
     servers, writer = Servers(lounge.stack.broker), Writer(lounge.stack.broker)
     await writer.write(lounge.calls.choosing(lounge.ben.id, heard=False))
+    await writer.write(Privacy(lounge.stack.broker).opting(lounge.ada.id, out=True))
     await writer.write(
         servers.changing(lounge.guild.id, {("members", lounge.mo.id): "blocked"}, by=1, summary="")
     )
     await lounge.may_be_heard(lounge.ann)
-    assert lounge.rosters[-1].people == 3
-    await asyncio.gather(ben.say(packets()), mo.say(packets()))
+    assert lounge.rosters[-1].people == 4
+    await asyncio.gather(*(person.say(packets()) for person in others))
     await lounge.is_heard(ann)
     assert {frame.speaker_id for frame in lounge.frames} == {lounge.ann.id}
 

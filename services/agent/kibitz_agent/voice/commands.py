@@ -9,6 +9,7 @@ from kibitz_contracts.speech import PRESENCE_KEY
 from kibitz_contracts.voice import Call
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.calls import Calls
+from kibitz_runtime.privacy import Privacy
 
 JOIN_SECONDS = 40
 
@@ -61,6 +62,8 @@ class VoiceCommands:
     async def optin(self, ctx: Context) -> str:
         """Undo /voice optout."""
         ctx.writes += self._calls.choosing(ctx.member_id, heard=True)
+        if (await Privacy(self._broker).wishes([ctx.member_id])).opted_out:
+            return "I still do not hear you, because you also opted out with `/privacy`. Undo that too."
         return "I hear you again when I am in your voice channel."
 
 

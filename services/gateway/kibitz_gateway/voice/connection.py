@@ -127,7 +127,7 @@ class Connection(discord.VoiceClient):
     def _decrypt(self, speaker_id: int, packet: bytes) -> bytes:
         state = self._connection
         frame = rtp.payload(packet, bytes(self.secret_key))
-        if frame == rtp.SILENCE:
+        if frame in (rtp.SILENCE, b""):  # a packet may be all padding
             return frame
         if state.dave_protocol_version and state.dave_session:
             frame = state.dave_session.decrypt(speaker_id, davey.MediaType.audio, frame)

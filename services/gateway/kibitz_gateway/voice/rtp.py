@@ -28,12 +28,15 @@ def audio_header(packet: bytes) -> Header | None:
 
 
 def payload(packet: bytes, key: bytes) -> bytes:
-    """Raises `CryptoError`. An extension's first word is in the clear, and the rest of it is encrypted."""
+    """Raises `CryptoError` or `ValueError`. Only an extension's first word is in the clear."""
     flags = packet[0]
     clear, extension = _HEAD.size + 4 * (flags & 0x0F), 0
     if flags & _EXTENDED:
         clear += 4
         extension = 4 * int.from_bytes(packet[clear - 2 : clear])
     nonce = packet[-_NONCE_BYTES:].ljust(Aead.NONCE_SIZE, b"\0")
-    body = Aead(key).decrypt(packet[clear:-_NONCE_BYTES], packet[:clear], nonce)[extension:]
-    return body[: len(body) - body[-1]] if flags & _PADDED and body else body
+    body = Aead(key).decrypt(packet[clear:-_NONCE_BYTES], packet[:clear], nonce)
+    end = len(body) - (body[-1] if flags & _PADDED and body else 0)
+    if end < extension:
+        raise ValueError("The packet is shorter than its extension and its padding.")
+    return body[extension:end]
