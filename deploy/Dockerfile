@@ -1,5 +1,6 @@
 # Three images: core (the gateway, the agent and the CLI), render and speech. From the repository's root:
 #   docker build -f deploy/Dockerfile --target core .
+# Each has its default models in /cache, so a new container downloads nothing.
 ARG BASE=docker.io/library/python:3.13-slim-trixie
 
 # The later stages only mount /build, so uv is in no image.
@@ -16,38 +17,53 @@ RUN bin/uv build --no-cache --wheel --out-dir . /source
 FROM ${BASE} AS libraries
 RUN apt-get update && apt-get install --yes --no-install-recommends tini && rm -r /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /tmp --no-create-home kibitz \
-    && install --directory --owner kibitz --group kibitz /cache \
     && python -m venv --without-pip /opt/kibitz
-ENV VIRTUAL_ENV=/opt/kibitz PATH=/opt/kibitz/bin:$PATH XDG_CACHE_HOME=/cache UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
+ENV VIRTUAL_ENV=/opt/kibitz PATH=/opt/kibitz/bin:$PATH XDG_CACHE_HOME=/cache \
+    UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 HF_HUB_DISABLE_TELEMETRY=1
 RUN --mount=type=bind,from=installer,source=/build,target=/build \
     /build/bin/uv pip install --constraints /build/requirements.lock --requirements /build/pyproject.toml
 EXPOSE 8080
 # tini collects the processes that Chromium and MCP servers leave behind.
 ENTRYPOINT ["tini", "--", "kibitz"]
 
-FROM libraries AS mermaid
-RUN apt-get update && apt-get install --yes --no-install-recommends npm
-RUN --mount=type=bind,from=wheel,source=/build,target=/build \
-    /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
-    && python -c "from kibitz_render.needs import install_mermaid_js; install_mermaid_js()"
+# Kibitz's own code fetches what goes into /cache, in stages that are thrown away.
+FROM libraries AS fetcher
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
+COPY deploy/prefetch.py /
 
-# It downloads nothing when it runs, so its /cache is part of the image and takes no volume.
+FROM libraries AS render-cache
+RUN apt-get update && apt-get install --yes --no-install-recommends npm
+COPY deploy/prefetch.py /
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
+    && python /prefetch.py render
+
+FROM fetcher AS speech-cache
+# Only the converted models belong in the image, not the downloads that they are made from.
+RUN --mount=type=cache,target=/downloads HF_HOME=/downloads python /prefetch.py speech
+
+FROM fetcher AS core-cache
+RUN python /prefetch.py core
+
 FROM libraries AS render
 RUN apt-get update && apt-get install --yes --no-install-recommends chromium-headless-shell \
         fonts-noto-cjk fonts-noto-color-emoji fonts-noto-core fonts-noto-mono libfribidi0 \
     && rm -r /var/lib/apt/lists/*
 RUN --mount=type=bind,from=installer,source=/build,target=/build \
     /build/bin/uv pip install --constraints /build/requirements.lock --requirements /build/pyproject.toml --extra browser
-COPY --from=mermaid /cache/kibitz /cache/kibitz
+COPY --from=render-cache /cache /cache
 RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
 USER 10001:10001
 
 FROM libraries AS speech
 RUN --mount=type=bind,from=installer,source=/build,target=/build \
     /build/bin/uv pip install --constraints /build/requirements.lock --requirements /build/pyproject.toml --extra speech
-RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
+COPY --from=speech-cache --chown=10001:10001 /cache /cache
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
+    && chown kibitz: /cache
 USER 10001:10001
 
 FROM libraries AS core
-RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
+COPY --from=core-cache --chown=10001:10001 /cache /cache
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
+    && chown kibitz: /cache
 USER 10001:10001

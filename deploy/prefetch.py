@@ -1,0 +1,24 @@
+"""Puts what an image needs with the default configuration into the cache folder. The Dockerfile runs it."""
+
+import sys
+
+from kibitz_agent.memory.store import local_model
+from kibitz_render.needs import install_mermaid_js
+from kibitz_runtime.config.memory import EMBEDDING_MODEL
+from kibitz_runtime.config.speech import SpeechConfig
+from kibitz_speech import models
+
+
+def core() -> None:
+    local_model.prepare(EMBEDDING_MODEL.removeprefix("local:"))
+
+
+def speech() -> None:
+    for model in models.needed(SpeechConfig()):
+        model.prepare()
+
+
+IMAGES = {"core": core, "render": install_mermaid_js, "speech": speech}
+
+if __name__ == "__main__":
+    IMAGES[sys.argv[1]]()
