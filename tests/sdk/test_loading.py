@@ -4,6 +4,7 @@ import asyncio
 import codecs
 
 import pytest
+from structlog.testing import capture_logs
 
 from kibitz import Hub
 from kibitz.loading import load_extensions, run_tasks
@@ -37,6 +38,14 @@ async def test_files_packages_and_folders_of_them_load(tmp_path):
     hub = Hub()
     assert await load_extensions(hub, [tmp_path / "single.py", tmp_path / "many"]) == []
     assert sorted(hub.tools) == ["inner", "later", "namesake", "single"]
+
+
+async def test_the_log_says_what_each_added_and_warns_of_a_forgotten_mark(tmp_path):
+    write(tmp_path, {"a.py": marked("first"), "b.py": marked("second"), "c.py": "def unmarked(): ..."})
+    with capture_logs() as lines:
+        await load_extensions(Hub(), [tmp_path])
+    assert [line.get("added") for line in lines] == ["tool first", "tool second", None]
+    assert lines[-1]["log_level"] == "warning" and "@tool" in lines[-1]["event"]
 
 
 async def test_a_file_saved_on_windows_loads(tmp_path):

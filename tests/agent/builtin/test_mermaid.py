@@ -35,7 +35,7 @@ async def test_a_parse_error_goes_back_to_the_model_and_only_the_mended_diagram_
 
 async def test_after_three_renders_it_gives_up():
     ctx = await scene(BROKEN, BROKEN, BROKEN, GOOD)
-    with pytest.raises(Notice, match=r"3 tries.*arrow leads nowhere"):
+    with pytest.raises(Notice, match=r"(?s)3 tries.*arrow leads nowhere"):
         await ctx.call_tool("generate_mermaid", description="an app")
     assert (ctx.posts, ctx.notes, len(ctx.provider.prompts)) == ([], [], 3)
 

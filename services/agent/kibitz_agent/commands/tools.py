@@ -48,9 +48,7 @@ class ToolCommands:
 
     async def confirm(self, ctx: Context, argument: str) -> str:
         """Allow or deny a tool's call."""
-        if (writes := self._confirmations.deciding(argument, ctx.member_id)) is None:
-            raise Notice("Only the member who asked can decide this.")
-        ctx.writes += writes
+        ctx.writes += await self._confirmations.deciding(argument, ctx.member_id)
         return "Noted."
 
 

@@ -18,6 +18,7 @@ from kibitz_agent.builtin.mermaid.sources import fenced, last_diagram, pasted, u
 
 PROMPT = (files(__package__) / "prompt.md").read_text("utf-8").strip()
 MOST_RENDERS = 3
+MISTAKE_LENGTH = 1000
 SECONDS = 240
 """Room for three answers of a model, and three drawings."""
 
@@ -72,7 +73,10 @@ async def diagram(ctx: ExtensionContext, description: str, diagram_type: Diagram
         diagram_type: The kind of diagram
     """
     source = pasted(description)
-    made = await (_compose(ctx, description, diagram_type) if source is None else _draw(ctx, source))
+    try:
+        made = await (_compose(ctx, description, diagram_type) if source is None else _draw(ctx, source))
+    except BadSource as error:
+        raise Notice(f"I could not read that diagram.\n{_as_code(str(error))}") from None
     # As in any answer, the block is shown as a picture, and the history keeps it as text.
     return fenced(made.source) + (f"\n-# {made.problem}" if made.problem else "")
 
@@ -87,7 +91,14 @@ async def _compose(ctx: ExtensionContext, description: str, diagram_type: Diagra
         except BadSource as error:
             mistake = str(error)
         messages += [AssistantMessage(text=answer.text), UserMessage(text=f"Error: {mistake}")]
-    raise Notice(f"I could not draw that in {MOST_RENDERS} tries. Try a simpler diagram. {mistake}")
+    raise Notice(
+        f"I could not draw that in {MOST_RENDERS} tries. Try a simpler diagram.\n{_as_code(mistake)}"
+    )
+
+
+def _as_code(mistake: str) -> str:
+    """A parser points at a mistake with a caret, which needs a fixed-width font."""
+    return f"```\n{mistake[:MISTAKE_LENGTH].replace('```', '` ` `')}\n```"
 
 
 def _request(description: str, diagram_type: DiagramType, last: str | None) -> str:
