@@ -71,13 +71,13 @@ async def queue_trouble(census: Census) -> AsyncIterator[Alert]:
         if count.is_stalled(STALL_SECONDS):
             yield Alert(
                 f"stalled:{queue.name}",
-                f"**The `{queue.name}` queue has stalled.** No job has started for {STALL_SECONDS} s or more. "
+                f"**The `{queue.name}` queue has stalled.** No job has started for over {STALL_SECONDS} s. "
                 f"Waiting: {count.ready + count.behind}. `kibitz status` shows which workers are running.",
             )
         for newest in await dead_letters(queue, most=1) if count.dead_letters else ():
             yield Alert(
                 f"dead:{queue.name}:{newest.at // QUIET_SECONDS:.0f}",
                 f"**A job in the `{queue.name}` queue was given up,** as it failed or lost its worker each "
-                f"time. Dead letters there: {count.dead_letters}. `kibitz dead-letters` lists and replays them.",
+                f"time. Dead letters there: {count.dead_letters}. `kibitz dead-letters` can replay them.",
                 DEAD_LETTER_SECONDS,
             )

@@ -6,7 +6,8 @@ import structlog
 from prometheus_client import Gauge
 from redis.exceptions import RedisError
 
-from kibitz_agent.budgets import Ledger, Statement
+from kibitz_agent.budgets import Ledger
+from kibitz_agent.watch.spending import used_shares
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.outbox import Outbox
 from kibitz_runtime.queue.census import Census
@@ -20,13 +21,6 @@ OLDEST = Gauge("kibitz_queue_oldest_seconds", "How long the oldest waiting job h
 DEAD_LETTERS = Gauge("kibitz_dead_letters", "Jobs that were given up, and are kept.", ["queue"])
 OUTBOX = Gauge("kibitz_outbox_replies", "Replies that are being written or wait for delivery.")
 BUDGET = Gauge("kibitz_budget_used_ratio", "The spent share of the whole bot's caps.", ["period", "unit"])
-
-
-def used_shares(statement: Statement) -> dict[str, float]:
-    """By unit, for those that have a cap. A cap of nothing is always used up."""
-    spent = statement.spent
-    units = {"usd": (spent.usd, statement.cap_usd), "tokens": (spent.tokens, statement.cap_tokens)}
-    return {unit: used / cap if cap else 1.0 for unit, (used, cap) in units.items() if cap is not None}
 
 
 class Gauges:

@@ -10,6 +10,7 @@ from kibitz_runtime.attributions import Attributions
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.outbox import Outbox
 from kibitz_runtime.queue import ACCEPTED, Queue
+from kibitz_runtime.traces import Event, read_trace
 from kibitz_runtime.turns import TURNS, Reason
 from kibitz_sandbox.client import DM, SandboxClient, SandboxError
 from kibitz_sandbox.people.views import MessageView
@@ -35,6 +36,7 @@ class _Turn:
 
     def __init__(self, broker: Broker, question: MessageView) -> None:
         self._id = question.id
+        self._broker = broker
         self._queue, self._outbox = Queue(broker, TURNS), Outbox(broker)
         self._attributions = Attributions(broker)
 
@@ -47,6 +49,10 @@ class _Turn:
         if verdict is None or await self._queue.peek(self._id):
             return False
         return await self._outbox.unsettled(self._id, _SHARD) is None
+
+    async def was_answered(self) -> bool:
+        """If not, what Discord shows is a notice, or the beginning of an answer that was stopped."""
+        return any(mark.event == Event.ANSWERED for mark in await read_trace(self._broker, int(self._id)))
 
     async def parts(self, messages: Iterable[MessageView]) -> list[MessageView]:
         later = [message for message in messages if int(message.id) > int(self._id) and not message.deleted]
@@ -76,13 +82,15 @@ async def ask(stack: State, text: str, show: Callable[[str], None], *, seconds: 
                     await owner.delete(question)  # which cancels its turn
                 raise
             parts = await turn.parts(await owner.history(question.channel_id))
+            if parts and not await turn.was_answered():
+                raise NoAnswer(_text(parts))
             files = [(file.name, await owner.download(file)) for part in parts for file in part.files]
     except TimeoutError:
         raise NoAnswer(f"No whole answer came in {seconds:g} s. Allow longer with --timeout.") from None
     except SandboxError as error:
         raise NoAnswer(str(error)) from None
     if not parts:
-        raise NoAnswer("The turn ended with no answer. The stack's log says why.")
+        raise NoAnswer(f"The turn ended with no answer. `kibitz trace {question.id}` says why.")
     return Answer(_text(parts), files)
 
 

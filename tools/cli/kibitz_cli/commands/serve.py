@@ -38,5 +38,5 @@ def serve(
         environment, with_keys=name is Service.AGENT, with_speech_keys=name is Service.SPEECH
     )
     configure_logs(name.value, environment)
-    run = import_module(f"kibitz_{name}.service").run
-    service.serve(partial(run, config, environment), host=host, port=port)
+    run = partial(import_module(f"kibitz_{name}.service").run, config, environment)
+    service.serve(service.on_roster(run, name.value, environment.broker_url), host=host, port=port)

@@ -38,11 +38,10 @@ def own_redis(home: Home, port: int, variables: Mapping[str, str]) -> tuple[Prog
 
 def operators_redis(url: str, *, sandbox: bool) -> str:
     """The URL to use, once it is seen to work. The sandbox gets a database of its own there."""
-    Broker.at(url)  # refuses a URL of the wrong form
-    _check(url, "Check REDIS_URL, or unset it and Kibitz runs a Redis of its own.")
+    check_redis(url, "Check REDIS_URL, or unset it and Kibitz runs a Redis of its own.")
     if sandbox:
         url = sandbox_database(url)
-        _check(url, "The sandbox needs a second database. Unset REDIS_URL and it gets a Redis of its own.")
+        check_redis(url, "The sandbox needs a second database. Unset REDIS_URL and it gets its own Redis.")
     return url
 
 
@@ -59,7 +58,8 @@ def forget_logins(url: str) -> None:
         client.delete("kibitz:logins:0", "kibitz:identify:0")
 
 
-def _check(url: str, advice: str) -> None:
+def check_redis(url: str, advice: str) -> None:
+    Broker.at(url)  # refuses a URL of the wrong form
     try:
         with Redis.from_url(url, socket_connect_timeout=5, socket_timeout=5) as client:
             client.ping()

@@ -1,0 +1,121 @@
+"""A backup as a file: gzipped JSON lines, between a header and a line that counts them."""
+
+import gzip
+import io
+import time
+import uuid
+import zlib
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from typing import BinaryIO, NoReturn
+
+from pydantic import TypeAdapter, ValidationError
+
+from kibitz_cli.backup.contents import durable_of
+from kibitz_cli.backup.records import VERSION, End, Header, Line, Memories, Record, Stamp
+from kibitz_runtime.errors import StartupError
+
+_LINE: TypeAdapter[Line] = TypeAdapter(Line)
+_GZIP_MAGIC = b"\x1f\x8b"
+_PEEK_BYTES = 4096
+_LONGEST_LINE = 512 * 2**20
+"""Redis's own limit on a value."""
+_CUT_SHORT = "is cut short. Copy it again, or make a new backup"
+_DAMAGED = "is damaged. Copy it again, as binary, or make a new backup"
+_FOREIGN = "is not a Kibitz backup. `kibitz backup` makes one"
+
+
+class Tally(Counter[str]):
+    def note(self, record: Record) -> None:
+        if isinstance(record, Memories):
+            self["memories"] += record.count
+        elif durable := durable_of(record.key):
+            self[f"records of {durable.what}"] += 1
+
+    def __str__(self) -> str:
+        return "\n".join(f"{count:>9,} {what}" for what, count in sorted(self.items())) or "  It is empty."
+
+
+async def write_backup(target: BinaryIO, records: AsyncIterator[Record]) -> Tally:
+    """If this fails, what it wrote has no last line, and no restore takes it."""
+    header = Header(format="kibitz-backup", version=VERSION, id=uuid.uuid4().hex, made_at=int(time.time()))
+    tally, count = Tally(), 0
+    with gzip.GzipFile("", "wb", 6, target) as file:
+        file.write(f"{header.model_dump_json()}\n".encode())
+        async for record in records:
+            file.write(f"{record.model_dump_json()}\n".encode())
+            tally.note(record)
+            count += 1
+        file.write(f"{End(records=count).model_dump_json()}\n".encode())
+    return tally
+
+
+class Backup:
+    """Making one reads and checks all of it, so that nothing is restored from a file that is not whole."""
+
+    def __init__(self, source: BinaryIO, name: str) -> None:
+        self._name = name
+        start = source.read(_PEEK_BYTES)
+        self.header = self._header(start)
+        self._packed = start + source.read()
+        self.tally, keys = Tally(), set()
+        for record in self.records():
+            self.tally.note(record)
+            if not isinstance(record, Memories):
+                if durable_of(record.key) is None:
+                    self._refuse("holds data that this version does not know. Upgrade Kibitz")
+                if record.key in keys:
+                    self._refuse("is damaged: it holds a key twice")
+                keys.add(record.key)
+
+    def records(self) -> Iterator[Record]:
+        lines = self._lines()
+        next(lines)
+        for count, line in enumerate(lines):
+            try:
+                record = _LINE.validate_json(line)
+            except ValidationError:
+                self._refuse(f"is damaged at line {count + 2}" if line.endswith(b"\n") else _CUT_SHORT)
+            if not isinstance(record, End):
+                yield record
+            elif record.records == count and next(lines, None) is None:
+                return
+            else:
+                self._refuse("is damaged: lines were added or removed")
+        self._refuse(_CUT_SHORT)
+
+    def _lines(self) -> Iterator[bytes]:
+        try:
+            with gzip.open(io.BytesIO(self._packed)) as file:
+                yield from iter(lambda: file.readline(_LONGEST_LINE), b"")
+        except EOFError:
+            self._refuse(_CUT_SHORT)
+        except (gzip.BadGzipFile, zlib.error):
+            self._refuse(_DAMAGED)
+
+    def _header(self, start: bytes) -> Header:
+        line = self._first_line(start)
+        try:
+            if (version := Stamp.model_validate_json(line).version) > VERSION:
+                self._refuse(f"is of version {version}, and this Kibitz reads {VERSION}. Upgrade Kibitz")
+            return Header.model_validate_json(line)
+        except ValidationError:
+            self._refuse("is damaged at line 1" if b"kibitz-backup" in line else _FOREIGN)
+
+    def _first_line(self, start: bytes) -> bytes:
+        if not start:
+            self._refuse("is empty")
+        if not start.startswith(_GZIP_MAGIC):
+            self._refuse(
+                "has been unpacked. Pack it again with gzip" if b"kibitz-backup" in start else _FOREIGN
+            )
+        try:
+            line, end, _ = zlib.decompressobj(wbits=31).decompress(start, _PEEK_BYTES).partition(b"\n")
+        except zlib.error:
+            self._refuse(_DAMAGED)
+        if not end and b'{"format":"kibitz-backup"'.startswith(line[:25]):
+            self._refuse(_CUT_SHORT)
+        return line
+
+    def _refuse(self, problem: str) -> NoReturn:
+        raise StartupError(f"{self._name} {problem}. Nothing was restored.") from None

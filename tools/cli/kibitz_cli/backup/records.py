@@ -1,0 +1,85 @@
+"""The lines of a backup. They spell out each value, so that any Redis or Valkey can take them."""
+
+from itertools import chain
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+
+from kibitz_contracts.memory import Archive
+from kibitz_runtime.broker import Value
+
+VERSION = 1
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", hide_input_in_errors=True)
+
+
+class Stamp(BaseModel):
+    """What the first line of every version will have."""
+
+    format: Literal["kibitz-backup"]
+    version: int = Field(ge=1)
+
+
+class Header(Stamp):
+    id: str = Field(pattern=r"^[0-9a-f]{32}$")
+    made_at: int = Field(ge=0, lt=2**35)
+
+
+class _Key(_Record):
+    key: str
+    expires_ms: int | None = Field(gt=0, lt=2**45)
+
+
+class StringKey(_Key):
+    type: Literal["string"] = "string"
+    value: str
+
+    def filling(self) -> tuple[str, list[Value]]:
+        """The command that makes it, and its arguments."""
+        return "SET", [self.value]
+
+
+class HashKey(_Key):
+    type: Literal["hash"] = "hash"
+    value: dict[str, str] = Field(min_length=1)
+
+    def filling(self) -> tuple[str, list[Value]]:
+        return "HSET", [*chain.from_iterable(self.value.items())]
+
+
+class ListKey(_Key):
+    type: Literal["list", "set"]
+    value: list[str] = Field(min_length=1)
+
+    def filling(self) -> tuple[str, list[Value]]:
+        return "RPUSH" if self.type == "list" else "SADD", [*self.value]
+
+
+class SortedKey(_Key):
+    type: Literal["zset"] = "zset"
+    value: dict[str, FiniteFloat] = Field(min_length=1)
+
+    def filling(self) -> tuple[str, list[Value]]:
+        return "ZADD", [part for member, score in self.value.items() for part in (score, member)]
+
+
+class Memories(_Record):
+    type: Literal["memories"] = "memories"
+    archive: Archive
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.archive.memories.values())) + len(self.archive.passages)
+
+
+class End(_Record):
+    type: Literal["end"] = "end"
+    records: int
+    """Between the header and this line."""
+
+
+Key = StringKey | HashKey | ListKey | SortedKey
+Record = Key | Memories
+Line = Annotated[Record | End, Field(discriminator="type")]

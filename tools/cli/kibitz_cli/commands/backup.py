@@ -1,0 +1,88 @@
+"""`kibitz backup` and `kibitz restore`. A file named `-` is a pipe, as into or out of a container."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import fsync
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+
+from kibitz_runtime.errors import StartupError
+
+_PIPE = Path("-")
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="A new file, such as kibitz.backup.gz, or - for a pipe.")],
+    memory: Annotated[bool, typer.Option(help="Include memories, which takes a running agent.")] = True,
+) -> None:
+    """Save settings, conversations, usage and memories in one file."""
+    from kibitz_cli.backup.file import write_backup
+    from kibitz_cli.backup.taking import read_all
+    from kibitz_cli.deployment import on_deployment
+    from kibitz_cli.terminal import say
+    from kibitz_runtime.config import load_config, load_environment
+
+    environment = load_environment()
+    days = load_config(environment, with_keys=False).limits.history_days if memory else None
+    try:
+        with _creating(file) as target:
+            tally = on_deployment(
+                environment, lambda broker: write_backup(target, read_all(broker, memory_days=days))
+            )
+    except OSError as error:
+        raise StartupError(f"Cannot write {file}: {error.strerror}. No backup was made.") from None
+    say(f"Saved the backup. It holds people's conversations, so keep it private.\n{tally}", stderr=True)
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="What `kibitz backup` made, or - for a pipe.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Delete the deployment's own settings, conversations and usage.")
+    ] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only see that the file is whole.")] = False,
+) -> None:
+    """Put a backup into a deployment that has no data yet."""
+    from kibitz_cli.backup import restoring
+    from kibitz_cli.backup.file import Backup
+    from kibitz_cli.deployment import on_deployment
+    from kibitz_cli.reports.layout import moment
+    from kibitz_cli.terminal import say
+    from kibitz_runtime.config import load_environment
+
+    try:
+        with sys.stdin.buffer if file == _PIPE else file.open("rb") as source:
+            found = Backup(source, "The input" if file == _PIPE else str(file))
+    except OSError as error:
+        raise StartupError(f"Cannot read {file}: {error.strerror}.") from None
+    about = f"backup of {moment(found.header.made_at)}"
+    if check:
+        say(f"This is a whole {about}.\n{found.tally}")
+        return
+    on_deployment(load_environment(), lambda broker: restoring.restore(broker, found, replace=replace))
+    say(f"Restored the {about}.\n{found.tally}")
+    if found.tally["memories"]:
+        say("Memories can be recalled once `kibitz status` shows the embedding queue empty.")
+
+
+@contextmanager
+def _creating(file: Path) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if file == _PIPE:
+        if sys.stdout.isatty():
+            raise StartupError("A terminal would spoil the backup. Send it to a file; with Docker, add -T.")
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    if file.exists():
+        raise StartupError(f"{file} exists already. Choose another name.")
+    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".kibitz-") as folder:
+        (draft := Path(folder) / file.name).touch(0o600)
+        with draft.open("wb") as target:
+            yield target
+            target.flush()
+            fsync(target)
+        draft.rename(file)

@@ -1,0 +1,19 @@
+"""`kibitz status`: is it working, and if not, where does it stick?"""
+
+import typer
+
+
+def status() -> None:
+    """Show the workers, queues, endpoints and spending. Exits with 1 if members go unanswered."""
+    from kibitz_cli.deployment import on_deployment
+    from kibitz_cli.reports.status import Status
+    from kibitz_cli.terminal import say
+    from kibitz_runtime.config import load_environment
+
+    found = on_deployment(load_environment(), Status.read)
+    problems = list(found.problems())
+    say("\n".join(problems) or "Kibitz is answering.", style="bold red" if problems else "bold green")
+    for heading, *rows in found.sections():
+        say(f"\n{heading}", style="bold")
+        say("\n".join(rows))
+    raise typer.Exit(1 if problems else 0)

@@ -1,0 +1,30 @@
+"""The way from a command to a running Kibitz, under `kibitz up` or on a server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from redis.exceptions import RedisError
+
+from kibitz_cli.stack.redis import check_redis
+from kibitz_cli.stack.state import redis_url
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Environment
+from kibitz_runtime.errors import StartupError
+from kibitz_runtime.logs import configure_logs
+
+T = TypeVar("T")
+
+
+def on_deployment(environment: Environment, work: Callable[[Broker], Awaitable[T]]) -> T:
+    async def run() -> T:
+        async with Broker.at(url) as broker:
+            return await work(broker)
+
+    url = redis_url(environment)
+    check_redis(url, "Check REDIS_URL.")  # a broker would wait for it for ever
+    configure_logs("kibitz", environment.model_copy(update={"log_format": "text"}))
+    try:
+        return asyncio.run(run())
+    except RedisError as error:
+        raise StartupError(f"Redis refused: {error}") from None

@@ -1,0 +1,1 @@
+"""`kibitz doctor`: one module for each part that can be wrong."""

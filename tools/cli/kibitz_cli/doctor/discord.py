@@ -1,0 +1,55 @@
+"""The token, the intent, and what the bot may do in each channel."""
+
+from collections.abc import AsyncIterator
+
+from kibitz_cli.doctor.findings import Finding, Patient
+from kibitz_gateway.inspection import Access, inspecting
+
+_MOST_SERVERS = 10
+"""Each costs three requests of the rate limit that members' answers need."""
+_MOST_NAMED = 5
+
+
+async def check(patient: Patient) -> AsyncIterator[Finding]:
+    if patient.environment.discord_token is None:
+        yield Finding("skip", "DISCORD_TOKEN is not set, so `kibitz up` uses the sandbox.")
+        return
+    allowlist = patient.config.discord.server_allowlist
+    async with inspecting(patient.environment) as discord:
+        yield Finding("ok", f"The token is that of {discord.bot_name}.")
+        if discord.has_message_content:
+            yield Finding("ok", "The Message Content intent is on.")
+        else:
+            fix = "Turn it on under Bot in the developer portal."
+            yield Finding("FAIL", "The Message Content intent is off.", fix)
+        if discord.is_public and not allowlist:
+            fix = "Set `discord.server_allowlist`, or turn off Public Bot in the developer portal."
+            yield Finding("warn", "Anyone can add the bot to their server, at your cost.", fix)
+
+        invite = f"Invite it: {discord.invite_link}"
+        chosen = [patient.server_id] if patient.server_id else sorted(allowlist)
+        if not (server_ids := chosen or await discord.server_ids(most=_MOST_SERVERS + 1)):
+            yield Finding("FAIL", "The bot is in no server.", invite)
+        for server_id in server_ids[:_MOST_SERVERS]:
+            access = await discord.access(server_id)
+            yield (
+                _judge(access)
+                if access
+                else Finding("FAIL", f"The bot is not in server {server_id}.", invite)
+            )
+        if len(server_ids) > _MOST_SERVERS:
+            yield Finding("skip", f"Only {_MOST_SERVERS} servers were looked at. Name another with --server.")
+
+
+def _judge(access: Access) -> Finding:
+    """Servers keep bots out of some channels on purpose, so only being silenced in all is a failure."""
+    if not access.channels:
+        return Finding("FAIL", f"In {access.server} it can view no channel.", "Give its role View Channels.")
+    if not access.lacking:
+        return Finding("ok", f"In {access.server} it has its permissions in every channel that it can view.")
+    lines = [f"In {access.server} it lacks:"]
+    for permission, channels in access.lacking.items():
+        more = f" and {len(channels) - _MOST_NAMED} more" if len(channels) > _MOST_NAMED else ""
+        lines.append(f"  {permission} in #{', #'.join(channels[:_MOST_NAMED])}{more}")
+    fix = "Where it should answer, allow these for its role under Edit Channel, Permissions."
+    return Finding("warn" if access.can_post else "FAIL", "\n".join(lines), fix)

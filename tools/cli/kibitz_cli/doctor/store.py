@@ -1,0 +1,40 @@
+"""Has an agent search the store, which takes the embedding model too."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from kibitz_cli.doctor.findings import Finding, Patient
+from kibitz_contracts.memory import Found, Scope, Search
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.memory_queues import STORE, TROUBLE_KEY
+from kibitz_runtime.queue import Queue
+
+_SECONDS = 60
+_FIX = "Check QDRANT_URL and the `memory` section, and run `kibitz setup`. Until then, nothing is recalled."
+
+
+async def check(patient: Patient) -> AsyncIterator[Finding]:
+    if not patient.config.defaults.memory:
+        yield Finding("skip", "Memory is switched off.")
+    elif patient.broker is None or not any(worker.service == "agent" for worker in patient.workers):
+        yield Finding("skip", "Only an agent can open the store, and none is running.")
+    elif trouble := await _search(patient.broker):
+        yield Finding("FAIL", trouble, _FIX)
+    else:
+        yield Finding("ok", "The store and the embedding model answer a search.")
+
+
+async def _search(broker: Broker) -> str:
+    """Returns what went wrong. An agent that cannot open the store takes no job, but leaves a note."""
+    search = Search(scope=Scope(space_id=0), query="hello", limit=1)
+    asking = asyncio.create_task(Queue(broker, STORE).call(search, Found, timeout=_SECONDS))
+    try:
+        while not (await asyncio.wait([asking], timeout=2))[0]:
+            if trouble := await broker.run("GET", TROUBLE_KEY):
+                return str(trouble.decode())
+        return asking.result().failure
+    except TimeoutError:
+        return f"No agent opened the store in {_SECONDS} s. It may be downloading the embedding model."
+    finally:
+        asking.cancel()
+        await asyncio.wait([asking])

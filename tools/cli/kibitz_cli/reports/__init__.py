@@ -1,0 +1,1 @@
+"""What `kibitz status`, `trace` and `dead-letters` find out, and how they say it."""

@@ -1,0 +1,94 @@
+"""The workers, queues and endpoints of a deployment, and what is wrong with them."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from kibitz_cli.backup.progress import UNFINISHED, is_unfinished
+from kibitz_cli.reports.layout import columns, duration
+from kibitz_contracts.operations import AskStanding, EndpointStanding, Presence, Standing
+from kibitz_runtime.alerts import STALL_SECONDS
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.queue.census import Census, Count
+from kibitz_runtime.roster import Roster
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.turns import CONTROL
+
+_ASK_SECONDS = 5
+_FAILED_CHECKS = {
+    "running": "starting or draining",
+    "discord": "not connected to Discord",
+    "redis": "no Redis",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    workers: list[Presence]
+    queues: list[Count]
+    replies: int
+    standing: Standing | None
+    paused: bool
+    half_restored: bool
+
+    @classmethod
+    async def read(cls, broker: Broker) -> Self:
+        workers, queues, standing = await Roster(broker).present(), await Census(broker).take(), None
+        if any(worker.service == "agent" for worker in workers):
+            with suppress(TimeoutError):
+                standing = await Queue(broker, CONTROL).call(AskStanding(), Standing, timeout=_ASK_SECONDS)
+        replies, paused = await Outbox(broker).size(), await Servers(broker).all_paused()
+        return cls(workers, queues, replies, standing, paused, await is_unfinished(broker))
+
+    def problems(self) -> Iterator[str]:
+        """What keeps members from their answers."""
+        ready = {worker.service for worker in self.workers if worker.is_ready}
+        if "gateway" not in ready:
+            yield "No gateway is ready, so nothing reaches Discord or comes from it."
+        if self.standing is None:
+            yield "No agent is ready, so questions wait."
+        elif all(endpoint.retry_seconds is not None for endpoint in self.standing.endpoints):
+            yield "Every endpoint is down. `kibitz doctor models` says why."
+        if self.paused:
+            yield "The bot is paused everywhere. Undo that with `kibitz resume`."
+        if self.half_restored:
+            yield UNFINISHED
+        for count in self.queues:
+            if count.is_stalled(STALL_SECONDS):
+                yield f"The {count.queue} queue has stalled: no worker takes its jobs."
+
+    def sections(self) -> Iterator[list[str]]:
+        """Each begins with its heading."""
+        if self.workers:
+            yield columns([("Worker", "Host", "Process", "Up for", "State"), *map(_worker, self.workers)])
+        heading = ("Queue", "Ready", "Behind", "Running", "Longest wait", "Dead letters")
+        yield columns([heading, *map(_queue, self.queues), ("(outbox)", self.replies, "", "", "", "")])
+        if self.standing:
+            yield columns(
+                [("Endpoint", "Model", "In use", "State"), *map(_endpoint, self.standing.endpoints)]
+            )
+            spent = self.standing.spending
+            yield columns([("Spent", ""), ("today", spent["day"]), ("this month", spent["month"])])
+
+
+def _worker(worker: Presence) -> tuple[object, ...]:
+    failed = [_FAILED_CHECKS.get(name, f"no {name}") for name, passed in worker.checks.items() if not passed]
+    up_for = duration(time.time() - worker.started_at)
+    return worker.service, worker.host, worker.pid, up_for, ", ".join(failed) or "ready"
+
+
+def _queue(count: Count) -> tuple[object, ...]:
+    wait = duration(count.oldest_seconds) if count.ready or count.behind else "-"
+    return count.queue, count.ready, count.behind, count.running, wait, count.dead_letters
+
+
+def _endpoint(endpoint: EndpointStanding) -> tuple[object, ...]:
+    in_use = f"{endpoint.in_flight}" + (f" of {endpoint.max_concurrency}" if endpoint.max_concurrency else "")
+    state = "up"
+    if endpoint.retry_seconds is not None:
+        state = f"down ({endpoint.fault.replace('_', ' ')}), next try in {duration(endpoint.retry_seconds)}"
+    return endpoint.endpoint, endpoint.model, in_use, state

@@ -1,0 +1,98 @@
+"""Why a message got the answer that it did, or none."""
+
+import time
+import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib.resources import files
+
+from kibitz_cli.reports.layout import columns, duration
+from kibitz_cli.reports.links import Link
+from kibitz_cli.reports.untraced import why_untraced
+from kibitz_contracts.snowflakes import time_of
+from kibitz_runtime.attributions import Attributions
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Environment
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.queue.census import Census
+from kibitz_runtime.roster import Roster
+from kibitz_runtime.traces import Event, Mark, read_trace
+from kibitz_runtime.turns import CONTROL, TURNS, Reason
+
+WORDS = tomllib.loads((files("kibitz_cli.reports") / "trace_words.toml").read_text("utf-8"))
+
+_ENDINGS = (Event.ANSWERED, Event.UNANSWERED, Event.GIVEN_UP)
+
+
+async def explain(broker: Broker, link: Link, environment: Environment) -> list[str]:
+    """The verdict, and then the timeline. A link to the bot's answer stands for its question."""
+    if attribution := await Attributions(broker).of(link.message_id):
+        link = Link(attribution.turn_id)
+    asked_at = time_of(link.message_id)
+    marks = await read_trace(broker, link.message_id)
+    if unfinished := await _where_it_stands(broker, link.message_id):
+        return [unfinished, *timeline(marks, asked_at)]
+    if not marks:
+        return [await why_untraced(broker, link, environment)]
+    return [verdict(marks, asked_at), *timeline(marks, asked_at)]
+
+
+def ending(marks: Sequence[Mark]) -> Mark | None:
+    """How the agent's part ended. After a replay, that is the last of several."""
+    return next((mark for mark in reversed(marks) if mark.event in _ENDINGS), None)
+
+
+def verdict(marks: Sequence[Mark], asked_at: float) -> str:
+    end = ending(marks)
+    if end is None:
+        return "No answer: its job was taken out of the queue."
+    if end.event == Event.GIVEN_UP:
+        return "No answer: it lost its worker on every try. `kibitz dead-letters` can replay it."
+    if end.event == Event.UNANSWERED:
+        reason = end.facts["reason"]
+        cause = _cause(marks) if reason == Reason.FAILED else None
+        return f"No answer ({reason}). {cause or WORDS['reasons'].get(reason, '')}".strip()
+    since = {mark.event: mark for mark in marks[marks.index(end) :]}
+    if refusal := since.get(Event.UNDELIVERED):
+        return (
+            f"No answer ({Reason.UNDELIVERED}). It was written, but {refusal.facts['cause']}. "
+            "`kibitz doctor discord` checks the bot's permissions."
+        )
+    if delivery := since.get(Event.DELIVERED):
+        return f"Answered in {duration(max(delivery.at - asked_at, 0))}."
+    return "Not answered yet: the answer is written, and waits for the gateway. See `kibitz status`."
+
+
+def timeline(marks: Sequence[Mark], asked_at: float) -> list[str]:
+    in_order = sorted(marks, key=lambda mark: mark.at)
+    rows = columns((f"{mark.at - asked_at:+9.3f} s", _said(mark, "events")) for mark in in_order)
+    return ["", *rows] if rows else []
+
+
+def _cause(marks: Sequence[Mark]) -> str | None:
+    """That no endpoint was left says less than why the last one failed."""
+    start = max((at for at, mark in enumerate(marks) if mark.event == Event.STARTED), default=0)
+    told = [mark for mark in marks[start:] if mark.event in WORDS["causes"]]
+    while len(told) > 1 and told[-1].event == Event.NO_ENDPOINT and told[-2].facts.get("outcome") != "ok":
+        told.pop()
+    return _said(told[-1], "causes") if told and told[-1].facts.get("outcome") != "ok" else None
+
+
+def _said(mark: Mark, table: str) -> str:
+    return str(WORDS[table].get(mark.event, mark.event).format_map(defaultdict(str, mark.facts)))
+
+
+async def _where_it_stands(broker: Broker, turn_id: int) -> str | None:
+    """None unless its job waits or runs."""
+    census, job_id, turns = Census(broker), str(turn_id), Queue(broker, TURNS)
+    if not await turns.peek(job_id):
+        return None
+    age = duration(max(time.time() - time_of(turn_id), 0))
+    if any([await census.is_running(queue, job_id) for queue in (turns, Queue(broker, CONTROL))]):
+        return f"Not answered yet: after {age}, an agent is working on it."
+    if not any(worker.service == "agent" for worker in await Roster(broker).present()):
+        return f"Not answered yet: it has waited {age}, and no agent is running."
+    return (
+        f"Not answered yet: it has waited {age}, for its author's earlier question or for a free agent. "
+        "See `kibitz status`."
+    )
