@@ -1,4 +1,4 @@
-"""An operator's own stack: the examples, an MCP server, and two extensions that cannot load."""
+"""An operator's own stack: the examples, an MCP server, two extensions that fail, and no render worker."""
 
 import sys
 
@@ -79,6 +79,13 @@ async def test_a_broken_and_a_clashing_extension_are_reported_and_the_rest_run_o
 async def test_the_example_command_answers(club):
     assert (await club.run(club.ann, "roll", dice=2, sides=20)).startswith("Ann rolled ")
     assert "dice" in await club.run(club.ann, "roll", dice=21)
+
+
+async def test_with_no_render_worker_a_table_and_a_diagram_come_as_text(club):
+    club.model.answer("| Player | Rating |\n|---|--:|\n| Ben | 990 |")
+    assert (await club.ask("show me")).content == "```\nPlayer  Rating\n------  ------\nBen        990\n```"
+    answer = await club.run(club.ann, "diagram", description="graph LR; A-->B")
+    assert "graph LR; A-->B" in answer and "no render worker" in answer
 
 
 async def test_a_tool_loop_runs_against_an_mcp_server(club):

@@ -4,7 +4,7 @@ import asyncio
 import io
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageStat
 
 from kibitz_sandbox.permissions import Permission
 from tests.support.model_server import Call
@@ -57,6 +57,15 @@ async def test_each_picture_arrives_where_it_stood_and_the_history_keeps_the_sou
         assert words in file.description and width(file) > 100
     await club.ask("thanks")
     assert ("assistant", answer) in club.messages
+
+
+async def test_pictures_follow_the_server_s_theme(club):
+    club.model.script = lambda body: TABLE
+    await club.ask("show me")
+    await club.configure(theme="light")
+    await club.ask("again")
+    dark, light = (Image.open(io.BytesIO(file.data)).convert("L") for file in pictures(club))
+    assert ImageStat.Stat(dark).median[0] < 80 < 200 < ImageStat.Stat(light).median[0]
 
 
 async def test_rows_do_not_flicker_past_while_the_answer_streams(club):

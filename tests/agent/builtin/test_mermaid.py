@@ -63,6 +63,7 @@ def test_the_last_diagram_is_the_last_that_members_saw():
     [
         (GOOD, GOOD),
         (GOOD.replace("\n", "\r\n"), GOOD),
+        (GOOD.replace("\n", "\r"), GOOD),
         (GOOD.replace("\n", " "), GOOD),
         (fenced(GOOD).replace("\n", " "), GOOD),
         (f"```\n{GOOD}\n```", GOOD),

@@ -32,7 +32,7 @@ def unfenced(text: str) -> str:
 
 def pasted(text: str) -> str | None:
     """The source, if the text is Mermaid and not a description, which may also begin "pie" or "graph"."""
-    text = text.strip().replace("\r\n", "\n")
+    text = "\n".join(text.strip().splitlines())
     source = unfenced(text) if text.startswith("```") and text.endswith("```") else text
     if "\n" not in source:
         # A command's option is one line. Where a pasted line break became a space, its indentation follows.
