@@ -3,6 +3,7 @@
 import asyncio
 import threading
 
+import numpy as np
 import pytest
 from structlog.testing import capture_logs
 
@@ -12,7 +13,9 @@ from kibitz_runtime.errors import StartupError
 from kibitz_speech import models
 from kibitz_speech.audio import seconds
 from kibitz_speech.backends import build_ears
+from kibitz_speech.ears.vocabulary import Vocabulary
 from kibitz_speech.local import Runner
+from kibitz_speech.mouths.piper import Voice
 from tests.speech.sounds import QUESTION, said, silence, whisper, words
 
 
@@ -24,10 +27,24 @@ async def test_whisper_gives_no_words_for_silence():
     assert await whisper().transcribe(silence(2)) == ""
 
 
+def test_tokens_of_any_script_become_text_and_a_character_that_was_cut_off_is_dropped():
+    vocabulary = Vocabulary(models.whisper(None).prepare())
+    tokens = ["Ġcaf", "Ã©", "ĠÐ¼", "Ð¸ÑĢ", "Ġä½", "ł", "ä¸Ń", "Ã", "<|endoftext|>"]
+    assert vocabulary.text_of(tokens) == "café мир 你中"
+
+
 async def test_double_brackets_are_text_to_piper():
     assert "good morning" in words(
         await whisper().transcribe(await said("I wish you a [[good morning]] today."))
     )
+
+
+def test_a_sentence_that_is_made_in_stretches_sounds_as_if_made_at_once():
+    voice = Voice(models.piper(None).prepare(), 1)
+    (frames,) = voice.plan(QUESTION)
+    stretches = list(voice.stretches(frames))
+    assert len(stretches) >= 3
+    assert np.allclose(np.concatenate(stretches), voice.vocode(frames).ravel(), atol=1e-4)
 
 
 async def test_text_without_a_sound_is_no_failure():

@@ -13,6 +13,8 @@ from kibitz.speech import BYTES_PER_SECOND, SAMPLE_RATE
 
 MODEL_RATE = 16_000
 """The sample rate that Silero, Whisper and the vendors' ears take."""
+_PIECE_BYTES = 4096
+"""A graph keeps buffers of ten times its largest piece, and only the cycle collector frees a graph."""
 
 
 def seconds(audio: bytes) -> float:
@@ -59,12 +61,8 @@ class Converter:
         audio = self._half_sample + audio
         whole = len(audio) // 2 * 2
         self._half_sample = audio[whole:]
-        if not whole:
-            return b""
-        frame = to_frame(audio[:whole], self._rate)
-        frame.pts = self._samples
-        self._samples += frame.samples
-        return self._push(frame)
+        starts = range(0, whole, _PIECE_BYTES)
+        return b"".join(self._convert(audio[start : min(start + _PIECE_BYTES, whole)]) for start in starts)
 
     def finish(self) -> bytes:
         return self._push(None)
@@ -75,6 +73,12 @@ class Converter:
                 yield converted
         if rest := self.finish():
             yield rest
+
+    def _convert(self, piece: bytes) -> bytes:
+        frame = to_frame(piece, self._rate)
+        frame.pts = self._samples
+        self._samples += frame.samples
+        return self._push(frame)
 
     def _push(self, frame: av.AudioFrame | None) -> bytes:
         self._graph.push(frame)

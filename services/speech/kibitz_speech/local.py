@@ -1,7 +1,6 @@
 """Runs a local model off the event loop, and loads it on first use."""
 
 import asyncio
-import ctypes
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +12,10 @@ import structlog
 
 from kibitz.speech import SpeechError
 from kibitz_runtime.errors import StartupError
+from kibitz_speech import heap
 from kibitz_speech.models import Model
 
 log = structlog.get_logger()
-
-_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
-"""glibc keeps what a thread has freed, which for these threads is hundreds of megabytes."""
 
 Engine = TypeVar("Engine")
 T = TypeVar("T")
@@ -33,6 +30,7 @@ class Runner(Generic[Engine]):
         self._threads = threads
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=model.name)
         self._loading = _lock(model.name)
+        heap.map_large_blocks()
 
     async def run(self, work: Callable[[Engine], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
@@ -41,8 +39,7 @@ class Runner(Generic[Engine]):
         try:
             return work(self._engine())
         finally:
-            if _TRIM:
-                _TRIM(0)
+            heap.trim()
 
     def _engine(self) -> Engine:
         with self._loading:

@@ -1,7 +1,6 @@
 """Converts a Whisper model from Hugging Face's layout for CTranslate2, without PyTorch."""
 
 import json
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,6 @@ def convert(files: Mapping[str, Path], target: Path) -> None:
     spec.validate()
     spec.optimize(quantization="int8")
     spec.save(str(target))
-    shutil.copyfile(files["tokenizer.json"], target / "tokenizer.json")
 
 
 class _Weights:

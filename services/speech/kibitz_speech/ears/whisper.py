@@ -9,13 +9,13 @@ from pathlib import Path
 import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from kibitz.speech import SAMPLE_RATE, SpeechError
 from kibitz_runtime.config.speech import EarConfig, SpeechConfig
 from kibitz_speech import models
 from kibitz_speech.audio import MODEL_RATE, resample, to_floats
 from kibitz_speech.ears.spectrogram import spectrogram
+from kibitz_speech.ears.vocabulary import Vocabulary
 from kibitz_speech.local import Runner
 
 _FULL_SECONDS = 30
@@ -42,10 +42,10 @@ class _Engine:
     def __init__(self, folder: Path, threads: int) -> None:
         # Two at once: one for calls and one for files.
         self._model = ctranslate2.models.Whisper(str(folder), inter_threads=2, intra_threads=threads)
-        self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self._vocabulary = Vocabulary(folder)
 
     def transcribe(self, audio: bytes, language: str) -> str:
-        if self._tokenizer.token_to_id(f"<|{language}|>") is None:
+        if not self._vocabulary.has_language(language):
             raise SpeechError(f"Whisper knows no language `{language}`. Check speech.language.")
         samples = to_floats(resample(audio, SAMPLE_RATE, MODEL_RATE))[: _FULL_SECONDS * MODEL_RATE]
         window = max(_SHORT_SECONDS, math.ceil(len(samples) / MODEL_RATE) + 2)
@@ -67,7 +67,7 @@ class _Engine:
         )
         if result.no_speech_prob > _NO_SPEECH:
             return ""
-        return str(self._tokenizer.decode(result.sequences_ids[0])).strip()
+        return self._vocabulary.text_of(result.sequences[0])
 
 
 _load = cache(_Engine)

@@ -1,0 +1,19 @@
+"""Has glibc give freed memory back. Left alone, it keeps hundreds of megabytes for the models' threads."""
+
+import ctypes
+
+_LIBC = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_LIBC, "malloc_trim")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def map_large_blocks() -> None:
+    """They then go back as soon as they are freed."""
+    if _IS_GLIBC:
+        _LIBC.mallopt(_M_MMAP_THRESHOLD, 4 * 2**20)
+        _LIBC.mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
+
+
+def trim() -> None:
+    if _IS_GLIBC:
+        _LIBC.malloc_trim(0)
