@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint format bench docs lock check-install check-discord check-llama
+.PHONY: install run test lint format bench chaos docs lock check-install check-discord check-llama
 
 install: .venv/installed
 
@@ -31,6 +31,11 @@ format: install
 bench: install
 	$(BIN)/kibitz setup --yes
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# CHAOS takes --turns, --seed and --without fencing|nonce.
+chaos: install
+	$(BIN)/kibitz setup --yes
+	$(BIN)/python -m tests.chaos $(CHAOS)
 
 docs: install
 	$(BIN)/python -m docs.reference

@@ -19,10 +19,10 @@ OWN_SETTINGS = ("KIBITZ_", "DISCORD_", "REDIS_", "QDRANT_")
 
 
 class Service(Process):
-    def __init__(self, name, folder, environment, http):
-        self.port = free_port()
+    def __init__(self, name, program, folder, environment, http):
+        self.name, self.port = name, free_port()
         self._http = http
-        command = [sys.executable, "-m", "kibitz_cli", "serve", name, "--port", str(self.port)]
+        command = [sys.executable, *program, "serve", name, "--port", str(self.port)]
         super().__init__(command, folder / f"{name}-{self.port}.log", env=environment, cwd=folder)
 
     async def start(self):
@@ -61,6 +61,7 @@ class Stack:
     def __init__(self, folder, discord, model, redis, broker, http):
         self.folder, self.discord, self.model, self.redis, self.broker = folder, discord, model, redis, broker
         self.services = []
+        self.program, self.variables = ["-m", "kibitz_cli"], {}
         self._http = http
 
     def configure(self, **sections):
@@ -78,7 +79,8 @@ class Stack:
         environment |= {"REDIS_URL": self.redis.url, "KIBITZ_DATA_DIR": str(self.folder / "data")}
         if name == "gateway":
             environment |= {"DISCORD_TOKEN": self.discord.token, "DISCORD_API_URL": self.discord.api_url}
-        self.services.append(Service(name, self.folder, environment | variables, self._http))
+        environment |= self.variables | variables
+        self.services.append(Service(name, self.program, self.folder, environment, self._http))
         return self.services[-1]
 
     async def start(self, *names):

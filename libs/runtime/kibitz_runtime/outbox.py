@@ -55,7 +55,8 @@ class Outbox:
         async def read_waiting() -> None:
             await self._broker.run("SADD", _SHARDS, *shards)
             for shard in shards:
-                for document in await self._broker.run("HVALS", self._key(shard)):
+                # A reply's id begins with its question's, so this keeps a member's answers in order.
+                for _, document in sorted((await self._broker.run("HGETALL", self._key(shard))).items()):
                     read(document)
 
         await self._broker.listen([self._channel(shard) for shard in shards], read, read_waiting)

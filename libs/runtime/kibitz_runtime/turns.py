@@ -53,6 +53,10 @@ class Reason(StrEnum):
     REPEAT = REPEAT
 
 
+for _reason in Reason:  # from zero, or Prometheus would miss the first of each
+    UNANSWERED.labels(_reason.value)
+
+
 def count_unanswered(turn_id: int | str, reason: Reason, **details: str | int) -> None:
     UNANSWERED.labels(reason.value).inc()
     log.info("No answer", turn=str(turn_id), reason=reason.value, **details)

@@ -10,6 +10,7 @@ from kibitz import Prompt, ToolSpec, UserMessage
 from kibitz_agent.providers import TRIAL_MODEL, local
 from kibitz_agent.providers.local import conversion
 from kibitz_agent.providers.local.engine import END, START, Engine
+from kibitz_agent.workflow.fetch_history import PERSONA
 from kibitz_runtime.errors import StartupError
 from tests.support.vendors.rig import ask
 
@@ -25,14 +26,15 @@ def engine():
 async def test_it_knows_the_capital_of_france_and_is_offered_no_tools(start):
     prompt = Prompt(
         messages=(UserMessage(text="Ada: What is the capital of France?"),),
-        static="You are Kibitz, a helpful assistant on Discord.",
-        changing="Ada is speaking. It is Friday, 6 March 2026, 12:00 UTC.",
+        static=PERSONA,
+        stable='Your name is Kibitz. You are in #general of the server "Sandbox".',
+        changing="It is Friday, 2026-12-25, 13:47 (UTC).\nYou are answering Ada.",
         tools=(ToolSpec(name="roll", description="Rolls a die.", parameters={}),),
     )
 
     answer = await ask(await start(model=TRIAL_MODEL), prompt)
 
-    assert "Paris" in answer.text
+    assert "Paris" in answer.text and not answer.text.startswith("Ada")
     assert answer.shown == answer.text
     assert len(answer.chunks) > 3
     assert local.is_prepared(NAME)

@@ -1,7 +1,7 @@
 """A running job's hold on the queue, through which all its writes pass."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from kibitz_runtime.queue.queue import Queue
 from kibitz_runtime.writes import Writes, as_arguments
@@ -46,8 +46,12 @@ class Job:
 
     async def record(self, step: str, result: str) -> None:
         """Note a finished step in the journal, so that a take-over need not repeat it."""
-        self.journal[step] = result
-        await self.write([("HSET", self._queue.key("journal", self.id), step, result)])
+        await self.write(self.recording({step: result}))
+
+    def recording(self, results: Mapping[str, object]) -> Writes:
+        """`record`, among other writes."""
+        self.journal |= {step: str(result) for step, result in results.items()}
+        return [("HSET", self._queue.key("journal", self.id), step, self.journal[step]) for step in results]
 
     async def _write(self, writes: Writes, *, ends: bool) -> bool:
         arguments = as_arguments([*self.riders(), *writes])

@@ -58,6 +58,7 @@ class Worker(arq.worker.Worker):
             job_deserializer=json.loads,
         )
         self._queue = queue
+        WAIT.labels(queue.name)  # from zero, or Prometheus would miss the first job
         self._lease = lease
         self._kinds: dict[str, tuple[type[Document], Handler[Any], LastWords[Any] | None]] = {}
         self._jobs: dict[str, Job] = {}

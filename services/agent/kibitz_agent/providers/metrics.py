@@ -2,6 +2,10 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from kibitz_agent.providers.failures import Fault
+from kibitz_agent.providers.model import Model
+from kibitz_agent.providers.plan import source
+
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 
 ATTEMPTS = Counter(
@@ -21,3 +25,15 @@ FALLBACKS = Counter("kibitz_model_fallbacks_total", "Answers by a model that was
 WAITING = Gauge("kibitz_model_waiting_calls", "Calls that wait for a slot, a probe or a budget.")
 BREAKER_OPENINGS = Counter("kibitz_breaker_openings_total", "Times that a breaker opened.", ["endpoint"])
 BUDGET_REFUSALS = Counter("kibitz_budget_refusals_total", "Calls that a cap refused.", ["scope", "period"])
+
+
+def start_at_zero(model: Model) -> None:
+    """Prometheus sees no increase in a series that is born with its first event."""
+    for metric in (FIRST_TOKEN, DURATION, COST, FALLBACKS):
+        metric.labels(model.id)
+    for kind in ("input", "output", "cached"):
+        TOKENS.labels(model.id, kind)
+    for endpoint in model.endpoints:
+        BREAKER_OPENINGS.labels(source(model, endpoint))
+        for outcome in ("ok", *Fault):
+            ATTEMPTS.labels(source(model, endpoint), outcome)

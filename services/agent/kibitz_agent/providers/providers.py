@@ -16,6 +16,7 @@ from kibitz_agent.budgets.prices import look_up
 from kibitz_agent.providers.call import Call
 from kibitz_agent.providers.catalog import Catalog
 from kibitz_agent.providers.health import ProviderHealth, read_health
+from kibitz_agent.providers.metrics import start_at_zero
 from kibitz_agent.providers.model import Model
 from kibitz_agent.providers.plan import Chains, plan
 from kibitz_agent.providers.pool import Caller, Pool
@@ -55,6 +56,8 @@ class Providers:
         self._chains = {
             role: [self._models[name] for name in chain] for role, chain in catalog.chains.items()
         }
+        for model in self._models.values():
+            start_at_zero(model)
         self._log_caps()
         return self
 

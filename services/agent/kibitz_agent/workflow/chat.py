@@ -1,8 +1,10 @@
 """The second step: the model answers, with tools if it wants them, while the member watches."""
 
+import tomllib
 from dataclasses import dataclass
+from importlib.resources import files
 
-from kibitz import AssistantMessage, Hub, Model, ToolResult
+from kibitz import AssistantMessage, Hub, Model, Prompt, ToolResult
 from kibitz.loop import Outcome, ToolLoop
 from kibitz_agent.history.conversation import attachments_of
 from kibitz_agent.history.records import Exchange, ReadFile
@@ -16,6 +18,7 @@ from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Question
 from kibitz_runtime.outbox import Outbox
 
+JOINING = tomllib.loads((files(__package__) / "joining.toml").read_text("utf-8"))
 LOGGED_RESULT_LENGTH = 4000
 """So that a few long results cannot push the conversation out of the next prompt."""
 
@@ -48,7 +51,7 @@ class Chat:
         ]
         live = spoken or LiveReply(turn, self._renderer, self._outbox)
         async with live.showing():
-            outcome = await ToolLoop(model, tools, self._hosts.of(turn)).run(history.prompt, live)
+            outcome = await ToolLoop(model, tools, self._hosts.of(turn)).run(_prompt(turn, history), live)
         footnotes = [note for file in history.files if (note := _about(file))]
         if outcome.completion.note and turn.settings.system_notes:
             footnotes.append(outcome.completion.note)
@@ -58,6 +61,13 @@ class Chat:
         if turn.role is None and turn.settings.auto_route:
             return self._providers.route(turn.request.message.text)
         return turn.role or "fast"
+
+
+def _prompt(turn: Turn[Question], history: History) -> Prompt:
+    prompt, manner = history.prompt, turn.request.joining
+    return (
+        prompt.model_copy(update={"changing": f"{prompt.changing}\n{JOINING[manner]}"}) if manner else prompt
+    )
 
 
 def _about(file: ReadFile) -> str | None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import structlog
 
 from kibitz import Notice
-from kibitz_agent.workflow.turn import Turn
+from kibitz_agent.workflow.turn import Turn, was_asked
 from kibitz_contracts.jobs import Request
 from kibitz_contracts.replies import Reply
 from kibitz_contracts.snowflakes import time_of
@@ -56,7 +56,7 @@ class Edge:
         """For a job that killed or lost its worker each time. Its dead letter keeps no bystander's text."""
         count_unanswered(request.id, Reason.FAILED)
         letter = request.model_copy(update={"recent": (), "quoted": (), "starter": None})
-        told = self._outbox.publishing(Reply.saying(with_trace(BROKEN, request), request))
+        told = self._telling(request, with_trace(BROKEN, request))
         return letter, [*marking(request.id, Event.GIVEN_UP), *told]
 
     async def _attempt(self, work: Callable[[Turn[R]], Awaitable[None]], turn: Turn[R]) -> str | None:
@@ -74,8 +74,14 @@ class Edge:
 
     async def _give_up(self, request: Request, job: Job, notice: str, reason: Reason) -> None:
         mark(Event.UNANSWERED, reason=reason)
-        if await job.finish(self._outbox.publishing(Reply.saying(notice, request))):
+        if await job.finish(self._telling(request, notice)):
             count_unanswered(request.id, reason)
+
+    def _telling(self, request: Request, notice: str) -> Writes:
+        reply = Reply.saying(notice, request)
+        return self._outbox.publishing(
+            reply if was_asked(request) else reply.model_copy(update={"parts": ()})
+        )
 
 
 def with_trace(notice: str, request: Request) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from kibitz_agent.providers import Caller, Role
-from kibitz_contracts.jobs import Request
+from kibitz_contracts.jobs import Question, Request
 from kibitz_contracts.servers import Server
 from kibitz_contracts.settings import Settings
 from kibitz_runtime.queue import Job
@@ -25,9 +25,8 @@ class Turn(Generic[R]):
 
     @property
     def caller(self) -> Caller:
-        return Caller(
-            self.request.place.guild_id, self.request.member.id, self.job.id, self.settings.provider
-        )
+        payer = self.request.member.id if was_asked(self.request) else None
+        return Caller(self.request.place.guild_id, payer, self.job.id, self.settings.provider)
 
     @property
     def private_to(self) -> int | None:
@@ -37,3 +36,8 @@ class Turn(Generic[R]):
     async def make_private(self) -> None:
         if _PRIVATE not in self.job.journal:
             await self.job.record(_PRIVATE, "")
+
+
+def was_asked(request: Request) -> bool:
+    """If not, the bot is joining in by itself: the member neither pays for it nor hears of a failure."""
+    return not (isinstance(request, Question) and request.joining)

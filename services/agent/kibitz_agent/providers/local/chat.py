@@ -1,6 +1,7 @@
 """The LangChain chat model of a local engine."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from typing import Any
@@ -15,6 +16,8 @@ from kibitz_agent.providers.local.engine import Engine
 from kibitz_runtime.config.providers import ModelConfig
 
 _ROLES = {"system": "system", "ai": "assistant"}
+_LABEL = re.compile(r"^[^\n:]{1,32}: ", re.MULTILINE)
+"""A speaker's name. Small models tend to open their answer with it."""
 
 
 class ChatLocal(BaseChatModel):
@@ -36,6 +39,7 @@ class ChatLocal(BaseChatModel):
         if len(prompt) + limit > (self.settings.context_tokens or 0):
             raise ContextOverflowError(f"The prompt has {len(prompt)} tokens.")
 
+        labels = _LABEL.findall(messages[-1].text)
         ids: list[int] = []
         shown = 0
         text, stopped = "", False
@@ -43,6 +47,9 @@ class ChatLocal(BaseChatModel):
             async for token in tokens:
                 ids.append(token)
                 text, stopped = _before_stop(self.engine.decode(ids), self.settings.stop)
+                if any(label.startswith(text) for label in labels) and not stopped:
+                    continue
+                text = text.removeprefix(next(filter(text.startswith, labels), ""))
                 if stopped:
                     break
                 certain = _certain_length(text, self.settings.stop)

@@ -1,0 +1,103 @@
+"""Judges a storm from outside: by the channels, the model's bill, the tool's file and a scan of Redis."""
+
+import re
+from collections import Counter, defaultdict
+
+from tests.chaos.crowd import replies_to
+from tests.chaos.oracle import words_of
+
+OWNED = re.compile(
+    r"kibitz:(queues|manifest.*|synced:\d+|watermarks|outbox:shards|queue:[\w-]+:(state|bell|groups)|blobs:\w+)"
+    r"|providers:v1:(busy|credit)"
+)
+"""The keys that a quiet stack keeps for good. There is a fixed number of them."""
+
+
+def outcome_of(asked):
+    replies = replies_to(asked.message)
+    if not replies:
+        return "none"
+    if "-# Trace" not in replies[0].content:
+        return "answered"
+    return "over budget" if "budget" in replies[0].content else "failure notice"
+
+
+def in_channels(all_asked):
+    parts = defaultdict(list)
+    for channel in {asked.message.channel for asked in all_asked}:
+        for message in channel.bot_messages:
+            if found := re.search(r"\b(?:a|end)(\d+)(?:w|try)\d", message.content):
+                parts[int(found[1])].append(message)
+            elif not message.reference:
+                yield f"a stray message: {message}"
+    for asked in all_asked:
+        yield from (f"q{asked.number} {fault}" for fault in _of_answer(asked, parts[asked.number]))
+    yield from _out_of_order(all_asked)
+
+
+def _of_answer(asked, parts):
+    outcome, replies = outcome_of(asked), replies_to(asked.message)
+    if outcome == "none":
+        yield "has no outcome"
+    elif len(replies) > 1:
+        yield "was answered twice"
+    elif outcome != "answered":
+        yield from ["has both a notice and text"] if parts else []
+    else:
+        text = " ".join(part.content for part in parts)
+        if re.findall(r"\ba\d+w\d+", text) != words_of(asked.number, asked.kind) or "try" not in text:
+            yield f"has an answer that is cut, doubled or out of order: {parts}"
+        if any(button.label == "Stop" for part in parts for button in part.buttons):
+            yield "still looks as if it were being written"
+        if asked.kind == "table" and not ("e4" in text or any(part.attachments for part in parts)):
+            yield "lost its table"
+
+
+def in_requests(requests):
+    """Each try of the model ends differently. Without a Stop button, an ending is a final answer."""
+    endings = defaultdict(set)
+    for request in requests:
+        if request.status == 200 and isinstance(request.body, dict) and "'Stop'" not in str(request.body):
+            for number, attempt in re.findall(r"end(\d+)try(\d+)", request.body.get("content") or ""):
+                endings[number].add(attempt)
+    return [f"q{number} was answered twice, in place" for number, tries in endings.items() if len(tries) > 1]
+
+
+def _out_of_order(all_asked):
+    latest = {}
+    for asked in all_asked:
+        lane = asked.message.author, asked.message.channel
+        for reply in replies_to(asked.message)[:1]:
+            if reply.id < latest.get(lane, 0):
+                yield f"q{asked.number} was answered before an earlier question of its member"
+            latest[lane] = reply.id
+
+
+def in_stamps(text, seen):
+    """A tool that was running when its worker died may run again. One whose result was used may not."""
+    for number, runs in seen.items():
+        if len(runs) > 1:
+            yield f"q{number} had its finished tool run again"
+    for number, run, at in map(str.split, text.splitlines()):
+        used = seen.get(int(number), {})
+        if used and run not in used and float(at) > min(used.values()):
+            yield f"q{number} had its tool run after its result was used"
+
+
+def in_bill(billed, cap):
+    return [
+        f"{member} was billed {tokens} of {cap} tokens" for member, tokens in billed.items() if tokens > cap
+    ]
+
+
+async def in_redis(broker):
+    faults = Counter()
+    async for raw in broker.scan_iter(count=1000):
+        key = raw.decode()
+        if await broker.run("TTL", key) == -1 and not OWNED.fullmatch(key):
+            faults[re.sub(r"[0-9a-f]{8,}", "*", key) + " has neither an owner nor an expiry"] += 1
+        elif await broker.run("TYPE", key) == b"hash":
+            for field, value in (await broker.run("HGETALL", key)).items():
+                if (field.startswith(b"held_") or key.endswith(":busy")) and int(value):
+                    faults[f"{key} still holds {value.decode()} for calls that have ended"] += 1
+    return [f"{fault} ({count} times)" for fault, count in faults.items()]

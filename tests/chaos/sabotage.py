@@ -1,0 +1,25 @@
+"""`kibitz`, with one safeguard switched off. It shows that the audit can fail."""
+
+import os
+import secrets
+
+from kibitz_cli.main import main
+
+
+def no_fencing():
+    from kibitz_runtime.broker import Broker
+
+    register = Broker.register_script
+    fence = "return redis.call('HGET', key('job', id), 'owner') == token"
+    Broker.register_script = lambda self, script: register(self, script.replace(fence, "return true"))
+
+
+def no_nonce():
+    from kibitz_gateway.delivery import wire
+
+    wire.nonce = lambda *_: secrets.token_hex(12)
+
+
+if __name__ == "__main__":
+    {"fencing": no_fencing, "nonce": no_nonce}[os.environ["WITHOUT"]]()
+    main()

@@ -1,0 +1,100 @@
+"""The faults. Each ends by itself, and several may overlap."""
+
+import asyncio
+import random
+from collections import Counter
+
+import httpx
+
+LEASE_OUTLASTED = 5
+POSTS = "POST /channels/*/messages"
+
+
+class Storm:
+    def __init__(self, stack, oracle, seed):
+        self.struck = Counter()
+        self._stack, self._oracle = stack, oracle
+        self._random = random.Random(seed)
+        self._busy = set()
+        self._agents = [service for service in stack.services if service.name == "agent"]
+
+    async def rage(self, until):
+        """Every fault comes once before any comes twice, so a short storm has them all."""
+        stack, (first, second) = self._stack, self._agents
+        processes = {"agent": first, "other agent": second, "render": stack.render, "gateway": stack.gateway}
+        faults = [
+            *((self._kill, name, process) for name, process in processes.items()),
+            *((self._pause, name, process) for name, process in processes.items()),
+            (self._kill, "Redis", stack.redis),
+            (self._pause, "Redis", stack.redis),
+            (self._drain, "agent", first),
+            *((self._fail_model, "model", how) for how in ("down", "busy", "stalls", "breaks")),
+            *((self._fail_discord, f"Discord {status}", status) for status in (0, 429, 500, 502)),
+            (self._land_late, "Discord 504", None),
+            *((self._drop_socket, "socket", resumable) for resumable in (True, False)),
+        ]
+        async with asyncio.TaskGroup() as tasks:
+            while not until.done():
+                waiting = self._random.sample(faults, len(faults))
+                while waiting and not until.done():
+                    await asyncio.sleep(self._random.uniform(0.5, 1.5))
+                    if fault := next((fault for fault in waiting if fault[1] not in self._busy), None):
+                        waiting.remove(fault)
+                        tasks.create_task(self._strike(*fault))
+
+    async def _strike(self, fault, target, how):
+        self._busy.add(target)
+        self.struck[f"{fault.__name__.strip('_')} {target}"] += 1
+        await fault(how)
+        self._busy.remove(target)
+
+    async def _kill(self, process):
+        process.kill()
+        await asyncio.sleep(0.5)
+        if process is self._stack.gateway:  # it would rightly wait for minutes after so many logins
+            await self._stack.broker.run("DEL", "kibitz:logins:0")
+        await process.start()
+
+    async def _drain(self, process):
+        assert await process.terminate() == 0, process.log
+        await process.start()
+
+    async def _pause(self, process):
+        process.pause()
+        try:
+            await asyncio.sleep(LEASE_OUTLASTED)
+        finally:
+            process.resume()
+        await asyncio.sleep(1)
+
+    async def _fail_model(self, how):
+        endpoint = self._random.randrange(2)
+        self._oracle.failing[endpoint] = how
+        await asyncio.sleep(2)
+        del self._oracle.failing[endpoint]
+
+    async def _fail_discord(self, status):
+        """Half of the failures come after the request has had its effect."""
+        fail = self._stack.discord.fail
+        faults = [fail("* /channels/*", status, times=2, after=after) for after in (False, status != 429)]
+        await asyncio.sleep(2)
+        for fault in faults:
+            fault.cancel()
+
+    async def _land_late(self, _):
+        """A proxy gives up on a post, which reaches Discord all the same."""
+        discord = self._stack.discord
+        fault = discord.fail(lambda r: r.matches(POSTS) and not r.body.get("attachments"), 504, times=3)
+        await asyncio.sleep(3)
+        fault.cancel()
+        async with httpx.AsyncClient(
+            headers={"Authorization": f"Bot {discord.token}"}, trust_env=False
+        ) as http:
+            for request in fault.requests:
+                await asyncio.gather(
+                    http.post(discord.api_url + request.path, json=request.body), return_exceptions=True
+                )
+
+    async def _drop_socket(self, resumable):
+        self._stack.discord.gateway.drop(resumable=resumable)
+        await asyncio.sleep(6)
