@@ -11,7 +11,7 @@ NOBODY = 0
 
 class Memory(Document):
     kind: str = "message"
-    """`message`, `summary`, `thought`, `knowledge`, or an extension's `note`."""
+    """A member's `message`, the bot's `answer`, `summary` or `thought`, `knowledge`, or a tool's `note`."""
     id: str
     """Unique within its space. A memory with the same id replaces it."""
     text: str
@@ -37,6 +37,10 @@ class Memory(Document):
         audience_id = place.ancestor_ids[-1] if place.is_public_thread else place.channel_id
         where = {"space_id": space_of(place), "channel_id": place.channel_id, "audience_id": audience_id}
         return cls.model_validate(fields | where)
+
+    def is_within(self, message_ids: frozenset[int]) -> bool:
+        """Whether it only repeats what these messages say."""
+        return self.kind in ("message", "answer", "summary") and message_ids.issuperset(self.source_ids)
 
 
 class Scope(Contract):
@@ -119,12 +123,9 @@ class Export(Document):
     scope: Scope
 
 
-class Source(Document):
-    """A document in a server's knowledge."""
+class Source(Contract):
+    """A document in a server's knowledge. Its id is that of the command that added it."""
 
-    kind: Literal["source"] = "source"
-    id: int
-    guild_id: int
     name: str
     channel_ids: tuple[int, ...] = ()
     """The channels and categories that may use it. Empty means the whole server."""
@@ -136,9 +137,8 @@ class Archive(Document):
 
     kind: Literal["archive"] = "archive"
     memories: dict[str, tuple[Memory, ...]] = {}
-    sources: tuple[Source, ...] = ()
     passages: tuple[Memory, ...] = ()
-    """The text of the sources."""
+    """The text of the servers' knowledge."""
     failure: str = ""
 
 

@@ -6,3 +6,6 @@ EMBEDDING = "embedding"
 """Memories that wait for the store and its embedding model."""
 STORE = "store"
 """Searches, deletions and exports, for an agent that has the store open."""
+
+TROUBLE_KEY = "kibitz:store:trouble"
+"""Why the store cannot be opened, for as long as that lasts."""

@@ -13,6 +13,9 @@ from kibitz_runtime.writes import Writes
 
 DURABLE = Durable("privacy choices", ("kibitz:opt-out:", "kibitz:forgotten:"), outranks_backup=True)
 
+OPT_OUT_PREFIX = "kibitz:opt-out:"
+FORGOTTEN_PREFIX = "kibitz:forgotten:"
+
 R = TypeVar("R", bound=Request)
 
 
@@ -59,9 +62,6 @@ class Privacy:
             {member: int(value) for member, value in zip(members, times, strict=True) if value},
         )
 
-    async def screened(self, request: R) -> R:
-        return (await self.wishes(message.author_id for message in carried_by(request))).screened(request)
-
     def opting(self, member_id: int, *, out: bool) -> Writes:
         return [("SET", _opt_out(member_id), 1) if out else ("DEL", _opt_out(member_id))]
 
@@ -74,8 +74,8 @@ def carried_by(request: Request) -> list[Message]:
 
 
 def tombstone_of(member_id: int) -> str:
-    return f"kibitz:forgotten:{member_id}"
+    return f"{FORGOTTEN_PREFIX}{member_id}"
 
 
 def _opt_out(member_id: int) -> str:
-    return f"kibitz:opt-out:{member_id}"
+    return f"{OPT_OUT_PREFIX}{member_id}"

@@ -3,17 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import httpx
 from pydantic import ByteSize
 
-from kibitz_agent.files import FileReader, Picture, Unreadable
+from kibitz_agent.files import FileReader, Picture, Text, Unreadable
 from kibitz_agent.history.records import ReadFile
 from kibitz_agent.providers.tokens import IMAGE_TOKENS, text_tokens
 from kibitz_contracts.chat import Attachment
+from kibitz_runtime.belongings import Owner, belonging
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
+from kibitz_runtime.writes import Writer
 
 DOWNLOAD_SECONDS = 30
 _AT_ONCE = 4
@@ -36,18 +39,25 @@ class Attachments:
         self._reader = reader
         self._blobs = blobs
         self._broker = broker
+        self._writer = Writer(broker)
         self._limits = limits
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
-    async def read(self, attachments: Sequence[Attachment]) -> list[Loaded]:
-        return await asyncio.gather(*map(self._read, attachments))
+    async def read(self, attachments: Sequence[tuple[Attachment, Sequence[Owner]]]) -> list[Loaded]:
+        return await asyncio.gather(*starmap(self._read, attachments))
+
+    async def text_of(self, attachment: Attachment) -> Text:
+        """A document's text, of which nothing is kept. Raises `Unreadable`."""
+        if isinstance(content := await self._content(attachment), Picture):
+            raise Unreadable("it is a picture")
+        return content
 
     async def recall(self, files: Sequence[ReadFile]) -> list[Loaded]:
         names = [file.blob for file in files if file.blob]
         contents = dict(zip(names, await self._blobs.get(names), strict=True))
         return [Loaded(file, contents.get(file.blob or "")) for file in files]
 
-    async def _read(self, attachment: Attachment) -> Loaded:
+    async def _read(self, attachment: Attachment, owners: Sequence[Owner]) -> Loaded:
         key = f"kibitz:attachment:{attachment.id}"
         if known := await self._broker.run("GET", key):
             (loaded,) = await self.recall([ReadFile.model_validate_json(known)])
@@ -59,18 +69,27 @@ class Attachments:
             return Loaded(
                 ReadFile(attachment_id=attachment.id, name=attachment.name, problem=str(cause)), None
             )
-        await self._broker.run("SET", key, loaded.file.model_dump_json(), "EX", _KNOWN_SECONDS)
+        await self._writer.write(
+            [
+                ("SET", key, loaded.file.model_dump_json(), "EX", _KNOWN_SECONDS),
+                *belonging([key], owners, seconds=_KNOWN_SECONDS),
+                *self._blobs.belonging([loaded.file.blob] if loaded.file.blob else [], owners),
+            ]
+        )
         return loaded
 
-    async def _fetch(self, attachment: Attachment) -> Loaded:
+    async def _content(self, attachment: Attachment) -> Picture | Text:
         self._check_size(attachment.size)
         async with self._slots:
-            content = await self._reader.read(
+            return await self._reader.read(
                 attachment.name,
                 await self._download(attachment.url),
                 max_pixels=int(self._limits.image_megapixels * 1_000_000),
                 max_chars=self._limits.file_characters,
             )
+
+    async def _fetch(self, attachment: Attachment) -> Loaded:
+        content = await self._content(attachment)
         file = ReadFile(attachment_id=attachment.id, name=attachment.name)
         if isinstance(content, Picture):
             data, facts = content.data, {"media_type": content.media_type, "tokens": IMAGE_TOKENS}

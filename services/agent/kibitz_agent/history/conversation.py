@@ -13,6 +13,7 @@ from kibitz_agent.providers.tokens import message_tokens
 from kibitz_contracts.chat import Attachment, Message
 from kibitz_contracts.jobs import Question, Request
 from kibitz_contracts.settings import Settings
+from kibitz_runtime.belongings import owners_of
 from kibitz_runtime.config.limits import Limits
 
 MOST_FILES = 10
@@ -25,12 +26,14 @@ Entry = LoggedTurn | Message
 class Earlier:
     messages: list[ChatMessage]
     window_start: int
+    began: int
+    """The id with which the conversation began, after a /newchat or a silence; or 0."""
     ids: frozenset[int]
     """The questions and the bystanders' messages that it holds."""
     last_turn_id: int | None
     attachment_ids: frozenset[int]
     """The files whose content it holds."""
-    deleted: frozenset[int]
+    withheld: frozenset[int]
     holds_private: bool
     """Whether some of it is for the asker alone."""
 
@@ -54,11 +57,12 @@ class Conversation:
         bystanders = [
             message
             for message in request.recent
-            if message.id not in past.deleted and (message.author_id == request.member.id or not own_only)
+            if message.id not in past.withheld and (message.author_id == request.member.id or not own_only)
         ]
         entries = _merged(past.turns, bystanders)
         silence = after_last_silence([*(entry.id for entry in entries), request.id], settings.idle_minutes)
-        entries = [entry for entry in entries if entry.id >= max(past.marker, silence)]
+        began = max(past.marker, silence)
+        entries = [entry for entry in entries if entry.id >= began]
         start = window_start(
             [_size(entry, named) for entry in entries],
             next((turn.exchange.window_start for turn in reversed(past.turns) if turn.exchange), 0),
@@ -72,22 +76,28 @@ class Conversation:
         return Earlier(
             messages=[message for entry in entries for message in _messages(entry, contents, named)],
             window_start=start,
+            began=began,
             ids=frozenset(entry.id for entry in entries),
             last_turn_id=turns[-1].id if turns else None,
             attachment_ids=frozenset(contents),
-            deleted=past.deleted,
+            withheld=past.withheld,
             holds_private=any(isinstance(entry, LoggedTurn) and entry.is_private for entry in entries),
         )
 
     async def asked(self, question: Question, earlier: Earlier, settings: Settings) -> Asked:
         named = settings.name_in_prompt
-        quoted = [message for message in question.quoted if message.id not in earlier.deleted]
+        quoted = [message for message in question.quoted if message.id not in earlier.withheld]
         starter = question.starter
-        if starter and (starter.id in earlier.deleted or starter in quoted):
+        if starter and (starter.id in earlier.withheld or starter in quoted):
             starter = None
         sources = [question.message, *reversed(quoted), *filter(None, [starter])]
-        wanted = {file.id: file for file in attachments_of(sources) if file.id not in earlier.attachment_ids}
-        loaded = await self._attachments.read(list(wanted.values())[:MOST_FILES])
+        wanted = {
+            file: owners_of(source.id, source.author_id, question.place)
+            for source in sources
+            for file in attachments_of([source])
+            if file.id not in earlier.attachment_ids
+        }
+        loaded = await self._attachments.read(list(wanted.items())[:MOST_FILES])
         lead = _quotation(quoted, earlier, named)
         if starter and starter.id not in earlier.ids:
             lead = [f"[The thread began with]\n{quote(said(starter, named=named))}", *lead]

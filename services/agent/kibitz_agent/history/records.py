@@ -48,8 +48,18 @@ class LoggedTurn:
     """Without an exchange, it is a turn that still runs or failed, but has added notes."""
 
     id: int
+    member_id: int
     exchange: Exchange | None = None
     notes: tuple[Note, ...] = ()
+
+    def seen_by(self, reader_id: int) -> "LoggedTurn":
+        """Without what is private to somebody else."""
+        readers = (None, reader_id)
+        exchange = self.exchange if self.exchange and self.exchange.private_to in readers else None
+        if exchange and not self.notes:
+            return self
+        notes = tuple(note for note in self.notes if note.private_to in readers)
+        return LoggedTurn(self.id, self.member_id, exchange, notes)
 
     @property
     def is_private(self) -> bool:

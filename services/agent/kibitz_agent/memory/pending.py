@@ -1,10 +1,15 @@
 """Memories that wait in a queue, where they must still be found, exported and forgotten."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
+from kibitz_agent.history.tombstones import spared
+from kibitz_contracts.base import Document
 from kibitz_contracts.memory import Memory, Remember, Scope
-from kibitz_runtime.queue import Queue
+from kibitz_runtime.queue import Job, Queue
 from kibitz_runtime.writes import Writes
+
+Keep = Callable[[Scope, Sequence[Memory]], Awaitable[None]]
+Forget = Callable[[Scope], Awaitable[None]]
 
 
 class Pending:
@@ -19,15 +24,26 @@ class Pending:
         batch = Remember(scope=scope, memories=tuple(memories))
         return self.queue.submitting(batch, lane=lane, group=str(scope.space_id), tags=_tags(memories))
 
+    async def hand_over(self, batch: Remember, job: Job, keep: Keep, forget: Forget) -> None:
+        """Run a batch's job. What was redacted meanwhile may have been kept after its deletion ran."""
+        if memories := await spared(self.queue.broker, batch.memories):
+            await keep(batch.scope, memories)
+            left = await self._batch(job.id) or batch
+            if redacted := frozenset(memory.id for memory in memories if memory not in left.memories):
+                await forget(batch.scope.model_copy(update={"ids": redacted}))
+
     async def count(self, source_id: int) -> int:
         """How many batches of a source still wait or run."""
         return len(await self.queue.tagged(f"source:{source_id}"))
 
     async def export(self, scope: Scope) -> list[Memory]:
-        return [memory async for _, batch in self._batches(scope) for memory in batch.memories if scope.holds(memory)]
+        return [
+            memory
+            async for _, batch in self._batches(scope)
+            for memory in filter(scope.holds, batch.memories)
+        ]
 
     async def redact(self, scope: Scope) -> None:
-        """A batch that runs already has its text in hand. The tombstones see to that."""
         async for job_id, batch in self._batches(scope):
             kept = tuple(memory for memory in batch.memories if not scope.holds(memory))
             if kept != batch.memories:
@@ -41,13 +57,17 @@ class Pending:
         else:
             tags = ["all" if scope.space_id is None else f"space:{scope.space_id}"]
         for job_id in {job_id for tag in tags for job_id in await self.queue.tagged(tag)}:
-            if job := await self.queue.peek(job_id):
-                yield job_id, Remember.model_validate_json(job[1])
+            if batch := await self._batch(job_id):
+                yield job_id, batch
+
+    async def _batch(self, job_id: str) -> Remember | None:
+        job = await self.queue.peek(job_id)
+        return Remember.model_validate_json(job[1]) if job else None
 
 
-def without_text(batch: Remember) -> tuple[Remember, Writes]:
+def without_text(job: Document) -> tuple[Document, Writes]:
     """A dead letter that nobody need forget."""
-    return batch.model_copy(update={"memories": ()}), []
+    return Document(kind=job.kind), []
 
 
 def _tags(memories: Sequence[Memory]) -> list[str]:

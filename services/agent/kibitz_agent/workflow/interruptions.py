@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from kibitz_agent.history import keys, tombstones
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.history.records import Exchange
 from kibitz_agent.workflow.render import with_footnotes
@@ -32,14 +33,19 @@ class Interruptions:
         request = await self._turns.unfinished(message.id)
         if isinstance(request, Question) and request.message.text != message.text:
             await self._turns.queue.replace(str(message.id), request.model_copy(update={"message": message}))
-        await job.finish(await self._log.rewording(message))
+        exchange = await self._log.exchange(message.id)
+        await job.finish(self._log.rewording(exchange, message, edited.place) if exchange else [])
 
     async def on_deleted(self, deleted: Deleted, job: Job) -> None:
         await job.write(
             [
                 write
                 for message_id in deleted.message_ids
-                for write in (*self._log.deleting(message_id), *self._turns.queue.discarding(str(message_id)))
+                for write in (
+                    *tombstones.burying_messages([message_id]),
+                    ("UNLINK", keys.turn(message_id)),
+                    *self._turns.queue.discarding(str(message_id)),
+                )
             ]
         )
         for message_id in deleted.message_ids:

@@ -31,7 +31,9 @@ class Collections(Protocol):
 
     async def upsert(self, name: str, points: list[Point]) -> None: ...
 
-    async def nearest(self, name: str, where: Json, query: Vectors, limit: int) -> tuple[list[Hit], list[Hit]]:
+    async def nearest(
+        self, name: str, where: Json, query: Vectors, limit: int
+    ) -> tuple[list[Hit], list[Hit]]:
         """By meaning, and by words. A word's rarity is judged within the filter alone."""
         ...
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from kibitz_agent.memory.store.collections import Hit, Json, Point, Vectors
-from kibitz_agent.memory.store.errors import StoreDown
+from kibitz_agent.memory.store.errors import StoreDown, StoreTaken
 
 FLUSH_SECONDS = 0.25
 """Writes wait this long, to share one flush."""
@@ -31,13 +31,14 @@ class EmbeddedCollections:
             self._lock = (self._folder / ".lock").open("w")
         except OSError as error:
             raise StoreDown(
-                f"Cannot keep memories in {self._folder} ({error.strerror}). Set KIBITZ_DATA_DIR or QDRANT_URL."
+                f"Cannot keep memories in {self._folder} ({error.strerror}). "
+                "Set KIBITZ_DATA_DIR or QDRANT_URL."
             ) from None
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self._lock.close()
-            raise StoreDown(
+            raise StoreTaken(
                 f"Another process has the embedded store in {self._folder} open, and only one can. "
                 "Set QDRANT_URL to give every agent a store of equal standing."
             ) from None
@@ -57,7 +58,9 @@ class EmbeddedCollections:
         await self._call("upsert", name, points)
         await self._flushed()
 
-    async def nearest(self, name: str, where: Json, query: Vectors, limit: int) -> tuple[list[Hit], list[Hit]]:
+    async def nearest(
+        self, name: str, where: Json, query: Vectors, limit: int
+    ) -> tuple[list[Hit], list[Hit]]:
         return cast(tuple[list[Hit], list[Hit]], await self._call("nearest", name, where, query, limit))
 
     async def read(self, name: str, where: Json, limit: int | None) -> list[str]:

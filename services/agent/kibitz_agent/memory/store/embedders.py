@@ -40,6 +40,7 @@ class LocalEmbedder:
     def __init__(self, name: str) -> None:
         self.name = name
         self._encode: Encode | None = None
+        self._loading = asyncio.Lock()
         self._background = ThreadPoolExecutor(1, "embedding")
 
     async def load(self) -> None:
@@ -53,12 +54,13 @@ class LocalEmbedder:
             except Exception as error:  # noqa: BLE001 - it is raised again below
                 loaded.set_exception(error)
 
-        if self._encode is None:
-            threading.Thread(target=load, daemon=True).start()
-            try:
-                self._encode = await asyncio.wrap_future(loaded)
-            except StartupError as error:
-                raise StoreDown(str(error)) from None
+        async with self._loading:
+            if self._encode is None:
+                threading.Thread(target=load, daemon=True).start()
+                try:
+                    self._encode = await asyncio.wrap_future(loaded)
+                except StartupError as error:
+                    raise StoreDown(str(error)) from None
 
     async def documents(self, texts: Sequence[str]) -> list[list[float]]:
         assert self._encode, "load comes first"

@@ -35,7 +35,9 @@ def filter_of(scope: Scope) -> Json:
     }
     must = [_one_of(key, values) for key, values in one_of.items() if values is not None]
     if scope.channel_ids is not None:
-        must.append({"should": [_one_of("channel", scope.channel_ids), _one_of("audience", scope.public_ids)]})
+        must.append(
+            {"should": [_one_of("channel", scope.channel_ids), _one_of("audience", scope.public_ids)]}
+        )
     if (scope.since, scope.before) != (None, None):
         must.append({"key": "at", "range": {"gte": scope.since, "lt": scope.before}})
     return {"must": must}

@@ -13,6 +13,7 @@ from kibitz_agent.memory.store.collections import Collections, Point, Vectors
 from kibitz_agent.memory.store.embedders import Embedder
 from kibitz_agent.memory.store.filters import filter_of, payload_of
 from kibitz_agent.memory.store.ranking import CANDIDATES, ranked
+from kibitz_agent.memory.wording import spoken
 from kibitz_contracts.memory import Memory, Reindexed, Scope
 
 QUERY_LENGTH = 1000
@@ -33,7 +34,7 @@ class HybridStore:
         if not all(map(scope.holds, memories)):
             raise ValueError("A memory is outside the scope that it was added to.")
         if memories:
-            vectors = await self._embedder.documents([*map(_spoken, memories)])
+            vectors = await self._embedder.documents([*map(spoken, memories)])
             points = [self._point(memory, dense) for memory, dense in zip(memories, vectors, strict=True)]
             await self._collections.upsert(self._name, points)
 
@@ -47,11 +48,16 @@ class HybridStore:
 
     async def delete(self, scope: Scope) -> None:
         """Earlier models go first, so that `reindex` can tell what was deleted under its hands."""
+        is_thorough = (
+            scope.space_id is None and scope.source_ids is None
+        )  # a member's wish, or the daily sweep
         for name in [*await self.earlier_models(), *{self._name} & {*await self._collections.names()}]:
-            await self._collections.delete(name, filter_of(scope), scrub=scope.space_id is None)
+            await self._collections.delete(name, filter_of(scope), scrub=is_thorough)
 
     async def export(self, scope: Scope) -> list[Memory]:
-        found = [memory for name in await self._collections.names() for memory in await self._read(name, scope)]
+        found = [
+            memory for name in await self._collections.names() for memory in await self._read(name, scope)
+        ]
         return sorted({_point_id(memory): memory for memory in found}.values(), key=lambda memory: memory.at)
 
     async def earlier_models(self) -> list[str]:
@@ -85,12 +91,8 @@ class HybridStore:
 
     def _point(self, memory: Memory, dense: list[float]) -> Point:
         month = "" if memory.kind == "knowledge" else f"{datetime.fromtimestamp(memory.at, UTC):%B %Y}"
-        words = self._bm25.embed_document(f"{_spoken(memory)} {month}")
+        words = self._bm25.embed_document(f"{spoken(memory)} {month}")
         return Point(_point_id(memory), Vectors(dense, words.indices, words.values), payload_of(memory))
-
-
-def _spoken(memory: Memory) -> str:
-    return f"{memory.speaker}: {memory.text}" if memory.speaker else memory.text
 
 
 def _point_id(memory: Memory) -> str:

@@ -2,19 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, suppress
-from functools import partial
 from typing import Any
 
 import structlog
 from prometheus_client import Counter
 
-from kibitz_agent.history.tombstones import Tombstones
 from kibitz_agent.memory.pending import without_text
-from kibitz_agent.memory.store.errors import cause_of
-from kibitz_agent.memory.store.opening import Opened
+from kibitz_agent.memory.store.errors import StoreTaken, cause_of
+from kibitz_agent.memory.store.opening import Opened, Opening
 from kibitz_agent.memory.store.queued import QueuedStore
-from kibitz_contracts.memory import Erase, Export, Found, Memory, Reindex, Reindexed, Remember, Scope, Search
+from kibitz_contracts.memory import Erase, Export, Found, Memory, Reindex, Reindexed, Remember, Search
+from kibitz_runtime.memory_queues import TROUBLE_KEY
 from kibitz_runtime.queue import Job, Worker
 from kibitz_runtime.tasks import in_background
 
@@ -30,53 +28,51 @@ FAILURES = Counter("kibitz_store_failures_total", "Failures of the store or its 
 
 
 class Keeper:
-    def __init__(
-        self, queued: QueuedStore, opening: Callable[[], AbstractAsyncContextManager[Opened]], tombstones: Tombstones
-    ) -> None:
-        self.settled = asyncio.Event()
-        """Set once the store can be searched, or it is known that it need not or cannot be yet."""
+    def __init__(self, queued: QueuedStore, opening: Opening) -> None:
         self._queued = queued
         self._opening = opening
-        self._tombstones = tombstones
-        self._complaints: set[str] = set()
+        self._said: set[str] = set()
 
     async def work(self, stopping: asyncio.Event) -> None:
-        while await _before(stopping, self._wanted()):
+        while await _before(stopping, self._until(self._queued.needs_opening)):
             try:
-                async with self._opening() as opened:
-                    await asyncio.gather(self._answer(opened, stopping), self._embed(opened, stopping))
+                async with self._opening() as opened, asyncio.TaskGroup() as group:
+                    group.create_task(self._answer(opened, stopping))
+                    group.create_task(self._embed(opened, stopping))
+            except StoreTaken as taken:
+                self._say_once(log.info, "This agent reaches the store through another.", str(taken))
             except Exception as error:  # noqa: BLE001 - answers must go on without the store
-                self._complain(error)
-                await _before(stopping, asyncio.sleep(RETRY_SECONDS))
+                await self._queued.broker.run("SET", TROUBLE_KEY, self._complain(error), "EX", 60)
+            await _before(stopping, asyncio.sleep(RETRY_SECONDS))
 
-    async def _wanted(self) -> None:
-        while not await self._queued.is_wanted():
-            self.settled.set()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._queued.first_write.wait(), RETRY_SECONDS)
-            self._queued.first_write.clear()
+    async def _until(self, condition: Callable[[], Awaitable[bool]]) -> None:
+        while not await condition():
+            self._queued.settled.set()
+            await asyncio.sleep(RETRY_SECONDS)
 
     async def _answer(self, opened: Opened, stopping: asyncio.Event) -> None:
         worker = Worker(self._queued.calls, slots=SLOTS, timeout=JOB_SECONDS)
-        worker.on(Search, lambda call, _: self._found(self._search(call)))
+        worker.on(Search, lambda call, _: self._found(self._search(opened, call)), without_text)
         worker.on(Export, lambda call, _: self._found(opened.store.export(call.scope)))
         worker.on(Erase, lambda call, job: self._or_later(opened.store.delete(call.scope), job))
         worker.on(Reindex, lambda *_: self._reindex(opened))
         await worker.work(stopping, drain_seconds=DRAIN_SECONDS)
 
     async def _embed(self, opened: Opened, stopping: asyncio.Event) -> None:
-        if not (self._queued.enabled and await _before(stopping, self._warm_up(opened))):
-            self.settled.set()
-            return
-        add = partial(self._add, opened)
-        worker = Worker(self._queued.writes.queue, slots=SLOTS, timeout=JOB_SECONDS)
-        worker.on(Remember, lambda batch, job: self._or_later(add(batch), job), without_text)
-        async with in_background(self._queued.offer(opened.store)):
-            self.settled.set()
-            log.info("The store is open")
-            await worker.work(stopping, drain_seconds=DRAIN_SECONDS)
+        writes, store = self._queued.writes, opened.store
+
+        async def add(batch: Remember, job: Job) -> None:
+            await self._or_later(writes.hand_over(batch, job, store.add, store.delete), job)
+
+        if await _before(stopping, self._warm_up(opened)):
+            worker = Worker(writes.queue, slots=SLOTS, timeout=JOB_SECONDS)
+            worker.on(Remember, add, without_text)
+            async with in_background(self._queued.offer(store)):
+                log.info("The store is open")
+                await worker.work(stopping, drain_seconds=DRAIN_SECONDS)
 
     async def _warm_up(self, opened: Opened) -> None:
+        await self._until(self._queued.needs_model)
         pause = RETRY_SECONDS
         while True:
             try:
@@ -86,21 +82,12 @@ class Keeper:
             await asyncio.sleep(pause)
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
-    async def _add(self, opened: Opened, batch: Remember) -> None:
-        """The second look catches a deletion that ran while the memories were being embedded."""
-        memories = await self._tombstones.spared(batch.memories)
-        await opened.store.add(batch.scope, memories)
-        spared = await self._tombstones.spared(memories)
-        if buried := frozenset(memory.id for memory in memories if memory not in spared):
-            await opened.store.delete(Scope(space_id=batch.scope.space_id, ids=buried))
-
-    async def _search(self, call: Search) -> list[Memory]:
-        store = self._queued.at_hand
-        return await store.search(call.scope, call.query, call.limit) if store else []
+    async def _search(self, opened: Opened, call: Search) -> list[Memory]:
+        if not self._queued.at_hand:
+            await opened.warm_up()
+        return await opened.store.search(call.scope, call.query, call.limit)
 
     async def _reindex(self, opened: Opened) -> Reindexed:
-        if not self._queued.enabled:
-            return Reindexed(failure="The memory is switched off. Set `defaults.memory` to true.")
         try:
             await opened.warm_up()
             return await opened.reindex()
@@ -123,11 +110,15 @@ class Keeper:
 
     def _complain(self, error: Exception) -> str:
         FAILURES.inc()
-        self.settled.set()
-        if (cause := cause_of(error)) not in self._complaints:
-            self._complaints.add(cause)
-            log.warning("This agent cannot use the store. Answers go on, and writes wait.", cause=cause)
+        cause = cause_of(error)
+        self._say_once(log.warning, "The store does not work. Answers go on without, and writes wait.", cause)
         return cause
+
+    def _say_once(self, write: Callable[..., object], event: str, cause: str) -> None:
+        self._queued.settled.set()
+        if cause not in self._said:
+            self._said.add(cause)
+            write(event, cause=cause)
 
 
 async def _before(stopping: asyncio.Event, work: Coroutine[Any, Any, None]) -> bool:

@@ -3,21 +3,24 @@
 import asyncio
 import importlib
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import httpx
 import structlog
 
 from kibitz import Store
 from kibitz_agent.memory.store.collections import Collections
 from kibitz_agent.memory.store.embedded import EmbeddedCollections
-from kibitz_agent.memory.store.embedders import Embedder
-from kibitz_agent.memory.store.errors import StoreDown
+from kibitz_agent.memory.store.embedders import Embedder, embedder_of
+from kibitz_agent.memory.store.errors import StoreTaken
 from kibitz_contracts.memory import Reindexed
 from kibitz_runtime.broker import Broker
-from kibitz_runtime.config import Environment
+from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.errors import StartupError
 from kibitz_runtime.tasks import in_background
 
 log = structlog.get_logger()
@@ -34,8 +37,29 @@ class Opened:
     reindex: Callable[[], Awaitable[Reindexed]]
 
 
+Opening = Callable[[], AbstractAsyncContextManager[Opened]]
+
+
+def opening_of(
+    config: Config,
+    environment: Environment,
+    broker: Broker,
+    extensions: Mapping[str, Store],
+    http: httpx.AsyncClient,
+) -> Opening:
+    """Raises `StartupError` for a store or an embedding provider that does not exist."""
+    name = config.memory.store
+    if name == "qdrant":
+        return partial(_qdrant, environment, broker, embedder_of(config, http), config.memory.floor)
+    if name not in extensions:
+        raise StartupError(
+            f"memory.store: there is no store `{name}`. There are: {', '.join(['qdrant', *extensions])}."
+        )
+    return partial(_extensions, extensions[name])
+
+
 @asynccontextmanager
-async def open_extensions(store: Store) -> AsyncIterator[Opened]:
+async def _extensions(store: Store) -> AsyncIterator[Opened]:
     async def warm_up() -> None:
         """An extension's store sees to its own embeddings."""
 
@@ -46,7 +70,7 @@ async def open_extensions(store: Store) -> AsyncIterator[Opened]:
 
 
 @asynccontextmanager
-async def open_qdrant(
+async def _qdrant(
     environment: Environment, broker: Broker, embedder: Embedder, floor: float
 ) -> AsyncIterator[Opened]:
     folder = environment.data_dir.expanduser() / "store"
@@ -58,7 +82,9 @@ async def open_qdrant(
         async def warm_up() -> None:
             await embedder.load()
             if await store.earlier_models():
-                log.warning("Some memories are of another embedding model. Run `kibitz reindex` to recall them.")
+                log.warning(
+                    "Some memories are of another embedding model. Run `kibitz reindex` to recall them."
+                )
 
         yield Opened(store, warm_up, store.reindex)
 
@@ -85,7 +111,7 @@ async def _embedded(folder: Path, broker: Broker) -> AsyncIterator[Collections]:
         identity = _identity(folder)
         await broker.run("SET", _HOME, identity, "NX", "EX", HOME_SECONDS)
         if await broker.run("GET", _HOME) != identity:
-            raise StoreDown(
+            raise StoreTaken(
                 "The embedded store is in another agent's data folder, and there can be only one. "
                 "Set QDRANT_URL to give every agent a store of equal standing."
             )

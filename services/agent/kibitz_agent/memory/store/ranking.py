@@ -14,7 +14,9 @@ OWN_WORDS = 0.1
 """Many members have a cat, and "my cat" means the asker's."""
 
 
-def ranked(by_meaning: Sequence[Hit], by_words: Sequence[Hit], *, floor: float, reader_id: int | None) -> list[Memory]:
+def ranked(
+    by_meaning: Sequence[Hit], by_words: Sequence[Hit], *, floor: float, reader_id: int | None
+) -> list[Memory]:
     """A memory must reach the floor by itself. Its neighbours and its speaker only change the order."""
     weakest = min((cosine for _, cosine in by_meaning), default=0)
     scores = dict(by_meaning)
@@ -26,7 +28,9 @@ def ranked(by_meaning: Sequence[Hit], by_words: Sequence[Hit], *, floor: float, 
     def standing(hit: tuple[Memory, float]) -> float:
         memory, score = hit
         around = NEIGHBOURS.items() if memory.position else ()
-        borrowed = sum(share * leads.get((_strand(memory), memory.position + step), 0) for step, share in around)
+        borrowed = sum(
+            share * leads.get((_strand(memory), memory.position + step), 0) for step, share in around
+        )
         return score + borrowed + OWN_WORDS * (reader_id in memory.member_ids)
 
     return [memory for memory, score in sorted(hits, key=standing, reverse=True) if score >= floor]

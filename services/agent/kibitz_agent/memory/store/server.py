@@ -42,7 +42,9 @@ class ServerCollections:
         await self._client.upsert(PREFIX + name, converted)
         self._made.add(name)
 
-    async def nearest(self, name: str, where: Json, query: Vectors, limit: int) -> tuple[list[Hit], list[Hit]]:
+    async def nearest(
+        self, name: str, where: Json, query: Vectors, limit: int
+    ) -> tuple[list[Hit], list[Hit]]:
         if name not in self._made and not await self._client.collection_exists(PREFIX + name):
             return [], []
         within = models.Filter.model_validate(where)

@@ -30,7 +30,9 @@ class Shards:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._shards = {
-            path.name: edge.EdgeShard.load(str(path)) for path in sorted(folder.glob("[!.]*")) if path.is_dir()
+            path.name: edge.EdgeShard.load(str(path))
+            for path in sorted(folder.glob("[!.]*"))
+            if path.is_dir()
         }
 
     def names(self) -> list[str]:
@@ -96,12 +98,15 @@ class Shards:
             shard.close()
 
     def _create(self, name: str, size: int) -> edge.EdgeShard:
-        """Built aside, so that a crash leaves no half of a shard. A write-ahead log would keep deleted text."""
+        """Built aside, so that a crash leaves no half of it. A write-ahead log would keep deleted text."""
         config = edge.EdgeConfig(
             vectors={DENSE: edge.EdgeVectorParams(size, edge.Distance.Cosine)},
             sparse_vectors={WORDS: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
             optimizers=edge.EdgeOptimizersConfig(
-                deleted_threshold=1e-9, vacuum_min_vector_number=1, default_segment_number=1, indexing_threshold=0
+                deleted_threshold=1e-9,
+                vacuum_min_vector_number=1,
+                default_segment_number=1,
+                indexing_threshold=0,
             ),
             max_search_threads=1,
             wal_enabled=False,

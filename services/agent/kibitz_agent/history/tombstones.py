@@ -1,0 +1,66 @@
+"""Marks of what was deleted or forgotten, so that work in flight cannot bring its text back."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from kibitz_contracts.memory import Memory
+from kibitz_contracts.snowflakes import milliseconds_of
+from kibitz_runtime import privacy
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.writes import Writes, unless_buried
+
+TOMBSTONE_SECONDS = 2 * 3600
+"""Longer than any turn can wait and run."""
+
+
+def of_message(message_id: int) -> str:
+    return f"kibitz:tombstone:{message_id}"
+
+
+def of_place(place_id: int) -> str:
+    """Apart from messages, since a thread has the id of its first."""
+    return f"kibitz:tombstone:place:{place_id}"
+
+
+def burying_messages(message_ids: Iterable[int]) -> Writes:
+    return [_burying(of_message(message_id), message_id) for message_id in message_ids]
+
+
+def burying_places(place_ids: Iterable[int]) -> Writes:
+    return [_burying(of_place(place_id), place_id) for place_id in place_ids]
+
+
+def guarded(writes: Writes, memory: Memory) -> Writes:
+    """The writes are made only if all that the memory came from is still there."""
+    return unless_buried(writes, born_ms=born_ms(memory), tombstones=_over(memory))
+
+
+def born_ms(memory: Memory) -> int:
+    """When the oldest words in it were said."""
+    return min([int(memory.at * 1000), *map(milliseconds_of, memory.source_ids)])
+
+
+async def spared(broker: Broker, memories: Sequence[Memory]) -> list[Memory]:
+    """Those that `guarded` would let through."""
+    keys = list({key for memory in memories for key in _over(memory)})
+    times = await broker.run("MGET", *keys) if keys else []
+    stones = {key: int(buried_ms) for key, buried_ms in zip(keys, times, strict=True) if buried_ms}
+
+    def is_buried(memory: Memory) -> bool:
+        born = born_ms(memory)
+        return any(stones[key] >= born for key in _over(memory) if key in stones)
+
+    return [memory for memory in memories if not (stones and is_buried(memory))]
+
+
+def _over(memory: Memory) -> list[str]:
+    return [
+        *map(of_message, memory.source_ids),
+        *map(privacy.tombstone_of, memory.member_ids),
+        *map(of_place, {memory.space_id, memory.audience_id, memory.channel_id}),
+    ]
+
+
+def _burying(key: str, snowflake: int) -> tuple[str | int, ...]:
+    """Our clock may be behind Discord's."""
+    return ("SET", key, max(int(time.time() * 1000), milliseconds_of(snowflake)), "EX", TOMBSTONE_SECONDS)

@@ -1,0 +1,86 @@
+"""Removes all that came from a message, a member, a channel or a server.
+
+The tombstone comes first each time, so that work in flight cannot put back what is removed after it.
+"""
+
+import time
+from collections.abc import Collection
+
+from kibitz_agent.history import tombstones
+from kibitz_agent.history.shelves import Shelves
+from kibitz_agent.memory.handlers import Handlers
+from kibitz_agent.memory.store.queued import QueuedStore
+from kibitz_contracts.chat import Place
+from kibitz_contracts.memory import Gone, Scope
+from kibitz_runtime.belongings import delete_belongings
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.privacy import Privacy
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.turns import CONTROL, TURNS
+from kibitz_runtime.writes import Writer
+
+
+class Erasure:
+    def __init__(self, broker: Broker, handlers: Handlers, store: QueuedStore, servers: Servers) -> None:
+        self._broker = broker
+        self._handlers = handlers
+        self._store = store
+        self._servers = servers
+        self._shelves = Shelves(broker)
+        self._writer = Writer(broker)
+
+    async def messages(self, channel_id: int, message_ids: Collection[int]) -> None:
+        discarding = [
+            write for each in message_ids for write in Queue(self._broker, TURNS).discarding(str(each))
+        ]
+        await self._writer.write([*tombstones.burying_messages(message_ids), *discarding])
+        await self._shelves.remove_turns(message_ids)
+        await delete_belongings(self._broker, [("message", message_id) for message_id in message_ids])
+        await self._handlers.forget(said_in(channel_id, message_ids))
+
+    async def member(self, member_id: int, *, until_ms: int) -> None:
+        """Blocks, budgets and the opt-out stay."""
+        await self._writer.write(Privacy(self._broker).forgetting(member_id, until_ms))
+        await self._shelves.remove_member(member_id)
+        await delete_belongings(self._broker, [("member", member_id)])
+        await self._discard_dead_letters(member_id)
+        await self._handlers.forget(Scope(space_id=None, member_id=member_id))
+
+    async def place(self, gone: Gone) -> None:
+        """A channel with its threads, or a server with its knowledge and settings."""
+        place_id, scope = gone.channel_id or gone.guild_id, Scope(space_id=gone.guild_id)
+        await self._writer.write(tombstones.burying_places([place_id]))
+        if gone.channel_id:
+            channel_ids = frozenset({place_id, *await self._shelves.channels_of(place_id)})
+            await self._handlers.forget(
+                Scope(space_id=gone.guild_id, channel_ids=channel_ids, public_ids=frozenset({place_id}))
+            )
+        else:
+            await self._handlers.forget(scope)
+            await self._store.delete(scope)
+            await self._writer.write(self._servers.erasing(place_id))
+        await self._shelves.remove_place(place_id)
+        await delete_belongings(self._broker, [("place", place_id)])
+        await self._discard_dead_letters(place_id)
+
+    async def conversation(self, place: Place, *, before: float) -> None:
+        """For /newchat: long-term memories stay."""
+        await self._handlers.forget_recent(Scope.of(place, before=before))
+
+    async def older_than(self, days: float) -> None:
+        before = time.time() - days * 24 * 3600
+        await self._shelves.remove_older(before)
+        await self._handlers.forget(Scope(space_id=None, before=before))
+
+    async def _discard_dead_letters(self, mentioned_id: int) -> None:
+        for queue in (Queue(self._broker, TURNS), Queue(self._broker, CONTROL)):
+            for job_id, letter in (await queue.dead_letters()).items():
+                if str(mentioned_id).encode() in letter:
+                    await self._writer.write(queue.discarding(job_id))
+
+
+def said_in(channel_id: int, message_ids: Collection[int], before: float | None = None) -> Scope:
+    """A question that opened a thread is remembered in that thread, which has its id."""
+    channel_ids = frozenset({channel_id, *message_ids})
+    return Scope(space_id=None, channel_ids=channel_ids, source_ids=frozenset(message_ids), before=before)
