@@ -146,11 +146,12 @@ class Reindex(Document):
     """Moves some memories to the configured embedding model. Answered with `Reindexed`."""
 
     kind: Literal["reindex"] = "reindex"
+    model: str
+    """An agent that runs with another refuses, lest it move them back."""
 
 
 class Reindexed(Document):
     kind: Literal["reindexed"] = "reindexed"
-    model: str = ""
     moved: int = 0
     left: int = 0
     failure: str = ""

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from kibitz_contracts.base import Document
 from kibitz_contracts.chat import Place
+from kibitz_contracts.memory import Source
 from kibitz_contracts.settings import Settings
 
 Mode = Literal["off", "mention", "always"]
@@ -23,6 +24,7 @@ class Server(Document):
     members: dict[int, Standing] = {}
     roles: dict[int, Standing] = {}
     tools: dict[str, bool] = {}
+    knowledge: dict[int, Source] = {}
     ambient: dict[int, bool] = {}
     monologue: dict[int, bool] = {}
     """This and `ambient` are by channel, and no thread inherits them."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kibitz.prompts import AssistantMessage, ChatMessage, Prompt, UserMessage
 from kibitz.providers import Chunk, Completion, Provider, Restart
+from kibitz.stores import Notes
 
 if TYPE_CHECKING:
     from kibitz.hub import Hub
@@ -72,6 +73,10 @@ class ExtensionContext(ABC):
     @abstractmethod
     def get_provider(self, name: str | None = None) -> Model:
         """The server's default provider, or a provider or role by name; with fallback, and within budgets."""
+
+    @abstractmethod
+    def get_store(self) -> Notes:
+        """Long-term memory, within what may be recalled here for the asker."""
 
     @abstractmethod
     async def get_messages(self) -> list[ChatMessage]:

@@ -2,6 +2,9 @@
 
 import base64
 import itertools
+import re
+import time
+import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,8 +21,9 @@ from kibitz.loading import import_file, register
 from kibitz.loop import Host, LoopLimits, ToolLoop, as_text, run_sub_agent
 from kibitz.prompts import AssistantMessage, ChatMessage, Prompt, ToolCall, UserMessage
 from kibitz.providers import Chunk, Completion, Provider
+from kibitz.stores import Memory, Notes
 from kibitz.tools import Tool
-from kibitz_contracts.chat import Level
+from kibitz_contracts.chat import Level, Place
 
 __all__ = ["FakeContext", "Post", "ScriptedProvider", "call"]
 
@@ -86,6 +90,8 @@ class FakeContext(ExtensionContext):
     """Stands in for the render workers, and may raise `BadSource`."""
     limits: LoopLimits = field(default_factory=LoopLimits)
     notes: list[str] = field(default_factory=list, init=False)
+    stored: list[Memory] = field(default_factory=list, init=False)
+    """What `get_store` holds. Its search goes by shared words, not by meaning."""
     _posts: list[Post | None] = field(default_factory=list, init=False)
 
     @property
@@ -117,6 +123,9 @@ class FakeContext(ExtensionContext):
 
     def get_provider(self, name: str | None = None) -> Model:
         return Model(self.hub.providers.get(name or "", self.provider))
+
+    def get_store(self) -> Notes:
+        return _FakeNotes(self)
 
     async def get_messages(self) -> list[ChatMessage]:
         return [*self.messages, *(UserMessage(text=note) for note in self.notes)]
@@ -158,6 +167,39 @@ class FakeContext(ExtensionContext):
         self._posts.append(post)
         url = f"https://discord.invalid/messages/{number}"
         return SentMessage(number, url, post.file_name and f"{url}/{post.file_name}", str(number))
+
+
+class _FakeNotes(Notes):
+    def __init__(self, ctx: FakeContext) -> None:
+        self._ctx = ctx
+
+    async def add(self, text: str) -> Memory:
+        ctx = self._ctx
+        note = Memory.made_in(
+            Place(guild_id=ctx.guild_id, channel_id=ctx.channel_id),
+            kind="note",
+            id=uuid.uuid4().hex,
+            text=text,
+            at=time.time(),
+            speaker=ctx.member_name,
+            member_ids=(ctx.member_id,),
+        )
+        ctx.stored.append(note)
+        return note
+
+    async def search(self, query: str, limit: int = 5) -> list[Memory]:
+        def shared(note: Memory) -> int:
+            return len(
+                set(re.findall(r"\w+", query.casefold())) & set(re.findall(r"\w+", note.text.casefold()))
+            )
+
+        return sorted(filter(shared, self._ctx.stored), key=shared, reverse=True)[:limit]
+
+    async def delete(self, note: Memory) -> None:
+        self._ctx.stored[:] = [other for other in self._ctx.stored if other.id != note.id]
+
+    async def export(self) -> list[Memory]:
+        return list(self._ctx.stored)
 
 
 class _FakeHost(Host):

@@ -8,6 +8,7 @@ import aiohttp
 from kibitz_contracts import presence
 from kibitz_gateway import internals
 from kibitz_gateway.budget import RequestBudget
+from kibitz_gateway.channels import Channels
 from kibitz_gateway.client import Client
 from kibitz_gateway.commands.interactions import Interactions
 from kibitz_gateway.commands.sync import CommandSync
@@ -27,12 +28,14 @@ from kibitz_gateway.login import Logins, explained_failures
 from kibitz_gateway.rest import Rest
 from kibitz_gateway.voice.audience import Audience
 from kibitz_gateway.voice.stays import Stays
+from kibitz_runtime.alerts import keep_watch
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.calls import Calls
 from kibitz_runtime.config import Config, Environment
 from kibitz_runtime.errors import StartupError
 from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.public_channels import PublicChannels
 from kibitz_runtime.queue import Queue
 from kibitz_runtime.servers import Servers
 from kibitz_runtime.service import Lifecycle
@@ -56,7 +59,8 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
             with explained_failures():
                 await client.login(token)
             await logins.wait_if_hasty()
-            async with in_background(budget.run(), logins.forgive_once_steady()):
+            watch = keep_watch(broker, environment.webhook_url)  # for when no agent is left to
+            async with in_background(budget.run(), logins.forgive_once_steady(), watch):
                 await _serve(client, broker, rest, budget, config, lifecycle)
 
 
@@ -78,7 +82,9 @@ async def _serve(
     notices = Notices(broker, outbox)
     questions = Questions(bot, door, context, budget, turns, control, notices, watermarks, bursts)
     catch_up = CatchUp(client, questions, order, watermarks, budget, config.limits.question_minutes * 60)
-    intake = Intake(client, questions, context, order, watermarks, catch_up, budget)
+    channels = Channels(client, servers, PublicChannels(broker), control, config.defaults)
+    channels.listen()
+    intake = Intake(client, questions, context, order, watermarks, catch_up, budget, channels)
     intake.listen()
 
     sync = CommandSync(broker, rest, budget, application.id)
@@ -95,6 +101,7 @@ async def _serve(
     async with in_background(
         _connect(client),
         servers.follow(),
+        channels.follow_settings(),
         sync.run(registers=0 in shards),
         delivery.run(shards),
         stays.run(shards),

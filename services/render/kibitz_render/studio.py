@@ -69,7 +69,11 @@ class Studio:
         digest = hashlib.sha256(f"{self._edition} {request.model_dump_json()}".encode()).hexdigest()
         key = f"kibitz:render:cache:{digest}"
         if cached := await self._broker.run("GET", key):
-            return Drawing.model_validate_json(cached), "cached"
+            answer = Drawing.model_validate_json(cached)
+            if await self._blobs.has(
+                [picture.blob for picture in answer.pictures]
+            ):  # they go with their asker
+                return answer, "cached"
         began = time.perf_counter()
         answer = Drawing(pictures=tuple([await self._keep(page) for page in await self._pages(request)]))
         SECONDS.labels(request.figure).observe(time.perf_counter() - began)

@@ -5,10 +5,16 @@ import sys
 
 import typer
 
+from kibitz_cli.commands.backup import backup, restore
 from kibitz_cli.commands.chat import chat
+from kibitz_cli.commands.dead_letters import dead_letters
+from kibitz_cli.commands.doctor import doctor
 from kibitz_cli.commands.pause import pause, resume
+from kibitz_cli.commands.reindex import reindex
 from kibitz_cli.commands.serve import serve
 from kibitz_cli.commands.setup import setup
+from kibitz_cli.commands.status import status
+from kibitz_cli.commands.trace import trace
 from kibitz_cli.commands.up import up
 from kibitz_runtime.errors import StartupError
 
@@ -20,6 +26,8 @@ app = typer.Typer(
 )
 for command in (setup, up, chat, serve, pause, resume):
     app.command()(command)
+for operation in (doctor, status, trace, dead_letters, backup, restore, reindex):
+    app.command(rich_help_panel="Operations")(operation)
 
 
 def main() -> None:

@@ -30,6 +30,8 @@ class AccessCommands:
             *(f"In {where(scope, ctx)} I answer: {_MODES[mode]}" for scope, mode in modes.items()),
             *(f"{_role(role, ctx)}: {standing}" for role, standing in server.roles.items()),
             *(f"<@{member}>: {standing}" for member, standing in server.members.items()),
+            *(f"I may join in on the talk in <#{channel}>" for channel in server.ambient),
+            *(f"I may start conversations in <#{channel}>" for channel in server.monologue),
             *(f"Paused in {where(scope, ctx)}" for scope in server.paused),
         ]
         return "\n".join(f"- {line}" for line in lines)

@@ -10,6 +10,7 @@ from kibitz.commands import Upload
 from kibitz_agent.commands.dispatch import as_message, quick
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.hub.host import Context
+from kibitz_agent.memory.erasure import Erasure
 from kibitz_agent.providers import Role
 from kibitz_agent.workflow.interruptions import Interruptions
 from kibitz_agent.workflow.live import STOP_COMMAND
@@ -17,17 +18,21 @@ from kibitz_agent.workflow.run import Steps, run_turn
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.chat import Attachment, Level
 from kibitz_contracts.jobs import Command, Question, Request
+from kibitz_contracts.snowflakes import time_of
 from kibitz_runtime.turns import Reason, Turns
 
 ABOUT_THIS = "Explain this message, or answer it if it asks something."
 
 
 class ChatCommands:
-    def __init__(self, steps: Steps, turns: Turns, interruptions: Interruptions, log: TurnLog) -> None:
+    def __init__(
+        self, steps: Steps, turns: Turns, interruptions: Interruptions, log: TurnLog, erasure: Erasure
+    ) -> None:
         self._steps = steps
         self._turns = turns
         self._interruptions = interruptions
         self._log = log
+        self._erasure = erasure
 
     def setup(self, hub: Hub) -> None:
         stopping = partial(quick, exempt=True)
@@ -65,6 +70,8 @@ class ChatCommands:
         request = ctx.turn.request
         for_everyone = _is_mod(request) or ctx.guild_id is None
         ctx.writes += self._log.marking(request, for_everyone=for_everyone)
+        if for_everyone:
+            await self._erasure.conversation(request.place, before=time_of(request.id))
         whom = "" if for_everyone else f" for <@{ctx.member_id}>"
         return f"**New conversation{whom}**\n-# What was said above is no longer part of it."
 

@@ -12,6 +12,7 @@ from kibitz import (
     ExtensionContext,
     Hub,
     Model,
+    Notes,
     Notice,
     SentMessage,
     ToolCall,
@@ -24,6 +25,7 @@ from kibitz_agent.history.log import TurnLog
 from kibitz_agent.history.records import Note
 from kibitz_agent.hub.confirmations import Confirmations
 from kibitz_agent.hub.posts import Posts
+from kibitz_agent.memory.memories import Memories
 from kibitz_agent.providers import Providers, Role
 from kibitz_agent.rendering import NotDrawn, Renderer
 from kibitz_agent.workflow.turn import Turn
@@ -46,6 +48,7 @@ class Hosts:
     renderer: Renderer
     blobs: Blobs
     limits: LoopLimits
+    memory: Memories
 
     def of(self, turn: Turn[Request]) -> "TurnHost":
         return TurnHost(self, turn)
@@ -97,6 +100,9 @@ class Context(ExtensionContext):
         if name not in providers.names:
             raise LookupError(f"There is no provider named {name}. There are: {', '.join(providers.names)}.")
         return Model(providers.pool("fast", replace(caller, preferred=name)))
+
+    def get_store(self) -> Notes:
+        return self._hosts.memory.notes(self.turn, self._steps)
 
     async def get_messages(self) -> list[ChatMessage]:
         return (await self._hosts.conversation.earlier(self.turn.request, self.turn.settings)).messages

@@ -137,6 +137,12 @@ class Catalog:
                     )
 
 
+def addresses_of(name: str, provider: ProviderConfig) -> list[Address]:
+    """For calls that are no chat, such as those for embeddings."""
+    endpoints = enumerate(provider.endpoints or (EndpointConfig(),))
+    return [_address(name, index, KINDS[provider.kind], endpoint) for index, endpoint in endpoints]
+
+
 def _chains(roles: Roles, model: str | None) -> dict[Role, tuple[str, ...]]:
     if model:
         try:

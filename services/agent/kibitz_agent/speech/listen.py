@@ -17,12 +17,15 @@ from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.chat import Attachment, Content, Message
 from kibitz_contracts.jobs import Question
 from kibitz_contracts.speech import ANSWER_FILE, Transcribe, Transcript
+from kibitz_runtime.belongings import belonging, owners_of
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.outbox import Outbox
 
 _MOST_FILES = 10
 _HEAD_SECONDS = 5
+_KEPT_SECONDS = 3600
+"""How long a speech worker keeps a transcript."""
 _MENTION = re.compile(r"<@[!&]?\d+>")
 
 C = TypeVar("C", bound=Content)
@@ -56,6 +59,13 @@ class Listen:
         waiting = Waiting(turn, self._outbox)
         results = await asyncio.gather(*(self._transcript(file, question, waiting) for file in wanted))
         heard = {file: transcript for file, transcript in zip(wanted, results, strict=True) if transcript}
+        for file in heard:
+            key, message = Transcribe(attachment_id=file.id, url=file.url).key, files[file]
+            await turn.job.write(
+                belonging(
+                    [key], owners_of(message.id, message.author_id, question.place), seconds=_KEPT_SECONDS
+                )
+            )
         own = {file: heard[file] for file in _files(question.message) if file in heard}
         by_voice = any(transcript.text for transcript in own.values())
         if own and not by_voice and _holds_only(question.message, own):

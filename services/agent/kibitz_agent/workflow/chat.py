@@ -52,7 +52,7 @@ class Chat:
         live = spoken or LiveReply(turn, self._renderer, self._outbox)
         async with live.showing():
             outcome = await ToolLoop(model, tools, self._hosts.of(turn)).run(_prompt(turn, history), live)
-        footnotes = [note for file in history.files if (note := _about(file))]
+        footnotes = [*filter(None, map(_about, history.files)), *history.footnotes]
         if outcome.completion.note and turn.settings.system_notes:
             footnotes.append(outcome.completion.note)
         return Answer("\n\n".join(live.said), footnotes, _exchange(turn, history, outcome))

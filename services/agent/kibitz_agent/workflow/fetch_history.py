@@ -12,6 +12,7 @@ from kibitz import Hub, Prompt
 from kibitz_agent.history.conversation import Conversation
 from kibitz_agent.history.records import ReadFile
 from kibitz_agent.hub.host import Hosts
+from kibitz_agent.memory.prompting import Prompting
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Question, Request
 from kibitz_contracts.settings import Settings
@@ -27,11 +28,13 @@ class History:
     prompt: Prompt
     files: tuple[ReadFile, ...]
     window_start: int
+    footnotes: tuple[str, ...] = ()
 
 
 class FetchHistory:
-    def __init__(self, conversation: Conversation, hub: Hub, hosts: Hosts) -> None:
+    def __init__(self, conversation: Conversation, recall: Prompting, hub: Hub, hosts: Hosts) -> None:
         self._conversation = conversation
+        self._recall = recall
         self._hub = hub
         self._hosts = hosts
 
@@ -41,14 +44,16 @@ class FetchHistory:
         if earlier.holds_private:  # the model could pass it on to any tool
             await turn.make_private()
         asked = await self._conversation.asked(question, earlier, settings)
+        recalled = await self._recall(turn, earlier)
+        fresh = [recalled.changing, *await self._fresh_fragments(turn), *circumstances(question, settings)]
         fixed = [fragment for fragment in self._hub.prompts.values() if isinstance(fragment, str)]
         prompt = Prompt(
             static="\n\n".join([settings.persona or PERSONA, *fixed]),
-            stable=whereabouts(question),
-            changing="\n".join([*await self._fresh_fragments(turn), *circumstances(question, settings)]),
+            stable="\n\n".join(filter(None, [whereabouts(question), recalled.stable])),
+            changing="\n".join(filter(None, fresh)),
             messages=(*earlier.messages, asked.message),
         )
-        return History(prompt, asked.files, earlier.window_start)
+        return History(prompt, asked.files, earlier.window_start, recalled.footnotes)
 
     async def _fresh_fragments(self, turn: Turn[Question]) -> list[str]:
         texts = []

@@ -1,14 +1,16 @@
-"""What ends or changes a turn from outside: a stop, a pause, an edit or a deletion."""
+"""What ends or changes a turn from outside: a stop, a pause, an edit, a deletion or a wish to be forgotten."""
 
 from collections.abc import Iterable
 
-from kibitz_agent.history import keys, tombstones
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.history.records import Exchange
+from kibitz_agent.memory.memories import Memories
 from kibitz_agent.workflow.render import with_footnotes
 from kibitz_contracts.jobs import Command, Deleted, Edited, Question
+from kibitz_contracts.memory import Gone
 from kibitz_contracts.replies import Destination, Part, Reply
 from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.privacy import Wishes
 from kibitz_runtime.queue import Job
 from kibitz_runtime.traces import Event, marking
 from kibitz_runtime.turns import Reason, Turns, count_unanswered
@@ -18,10 +20,11 @@ _FOOTNOTES = {Reason.STOPPED: "Stopped.", Reason.PAUSED: "Stopped, because I was
 
 
 class Interruptions:
-    def __init__(self, turns: Turns, outbox: Outbox, log: TurnLog) -> None:
+    def __init__(self, turns: Turns, outbox: Outbox, log: TurnLog, memory: Memories) -> None:
         self._turns = turns
         self._outbox = outbox
         self._log = log
+        self._memory = memory
 
     async def stop(self, requests: Iterable[Question | Command], reason: Reason) -> int:
         """Leaves what was written so far, and returns how many turns it ended."""
@@ -33,24 +36,28 @@ class Interruptions:
         request = await self._turns.unfinished(message.id)
         if isinstance(request, Question) and request.message.text != message.text:
             await self._turns.queue.replace(str(message.id), request.model_copy(update={"message": message}))
-        exchange = await self._log.exchange(message.id)
-        await job.finish(self._log.rewording(exchange, message, edited.place) if exchange else [])
+        await job.finish(await self._memory.rewording(edited))
 
     async def on_deleted(self, deleted: Deleted, job: Job) -> None:
-        await job.write(
-            [
-                write
-                for message_id in deleted.message_ids
-                for write in (
-                    *tombstones.burying_messages([message_id]),
-                    ("UNLINK", keys.turn(message_id)),
-                    *self._turns.queue.discarding(str(message_id)),
-                )
-            ]
-        )
         for message_id in deleted.message_ids:
             if request := await self._turns.unfinished(message_id):
                 await self._end(request, [], Reason.DELETED, [])
+        await self._memory.erasure.messages(deleted.channel_id, deleted.message_ids)
+
+    async def on_gone(self, gone: Gone, job: Job) -> None:
+        for request in await self._turns.unfinished_in(gone.channel_id or gone.guild_id):
+            await self._end(request, [], Reason.DELETED, [])
+        await self._memory.erasure.place(gone)
+
+    async def forget(self, member_id: int, *, until_ms: int) -> None:
+        """The member's own turns end, and other people's no longer carry their messages."""
+        wishes = Wishes(frozenset(), {member_id: until_ms})
+        for request in await self._turns.unfinished_in(None):
+            if request.member.id == member_id:
+                await self._end(request, [], Reason.DELETED, [])
+            elif (screened := wishes.screened(request)) != request:
+                await self._turns.queue.redact(str(request.id), screened)
+        await self._memory.erasure.member(member_id, until_ms=until_ms)
 
     async def _stop(self, request: Question | Command, reason: Reason) -> bool:
         shown = await self._outbox.unsettled(str(request.id), request.place.shard)

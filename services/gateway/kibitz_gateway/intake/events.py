@@ -1,8 +1,11 @@
 """Discord's message and session events, each passed on in its channel's order."""
 
+import asyncio
+
 import discord
 
 from kibitz_gateway.budget import RequestBudget, Urgency
+from kibitz_gateway.channels import Channels
 from kibitz_gateway.intake.catch_up import CatchUp
 from kibitz_gateway.intake.context import Context
 from kibitz_gateway.intake.order import ChannelOrder
@@ -22,6 +25,7 @@ class Intake:
         watermarks: Watermarks,
         catch_up: CatchUp,
         budget: RequestBudget,
+        channels: Channels,
     ) -> None:
         self._client = client
         self._questions = questions
@@ -30,6 +34,7 @@ class Intake:
         self._watermarks = watermarks
         self._catch_up = catch_up
         self._budget = budget
+        self._channels = channels
         self._logging_in: dict[int, int] = {}
         self._open = True
 
@@ -81,7 +86,7 @@ class Intake:
             await self._catch_up.in_dms()
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        await self._catch_up.in_guild(guild)
+        await asyncio.gather(self._catch_up.in_guild(guild), self._channels.refresh(guild))
 
     async def on_shard_ready(self, shard: int) -> None:
         self._watermarks.release(shard, self._logging_in.pop(shard))

@@ -18,13 +18,14 @@ _OCCUPIED = (
 )
 
 
-async def restore(broker: Broker, backup: Backup, *, replace: bool) -> None:
+async def restore(broker: Broker, backup: Backup, *, replace: bool, memory: bool = True) -> None:
     """Keys go first, so that the agent knows who has asked to be forgotten when it takes the memories."""
-    if backup.tally["memories"]:
-        await require_agent(broker, "Start one. Nothing was restored.")
+    with_memories = memory and backup.tally["memories"]
+    if with_memories:
+        await require_agent(broker, "Start one, or add --no-memory. Nothing was restored.")
     if await broker.run("GET", PROGRESS_KEY) != backup.header.id.encode():
         await _restore_keys(broker, backup, replace=replace)
-    for record in backup.records() if backup.tally["memories"] else ():
+    for record in backup.records() if with_memories else ():
         if isinstance(record, Memories) and (failure := (await ask_memory(broker, record.archive)).failure):
             raise StartupError(f"{failure} {UNFINISHED}")
     await broker.run("DEL", PROGRESS_KEY)

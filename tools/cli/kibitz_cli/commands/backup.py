@@ -43,6 +43,7 @@ def restore(
     replace: Annotated[
         bool, typer.Option("--replace", help="Delete the deployment's own settings, conversations and usage.")
     ] = False,
+    memory: Annotated[bool, typer.Option(help="Include memories, which takes a running agent.")] = True,
     check: Annotated[bool, typer.Option("--check", help="Only see that the file is whole.")] = False,
 ) -> None:
     """Put a backup into a deployment that has no data yet."""
@@ -62,7 +63,11 @@ def restore(
     if check:
         say(f"This is a whole {about}.\n{found.tally}")
         return
-    on_deployment(load_environment(), lambda broker: restoring.restore(broker, found, replace=replace))
+    if not memory:
+        del found.tally["memories"]
+    on_deployment(
+        load_environment(), lambda broker: restoring.restore(broker, found, replace=replace, memory=memory)
+    )
     say(f"Restored the {about}.\n{found.tally}")
     if found.tally["memories"]:
         say("Memories can be recalled once `kibitz status` shows the embedding queue empty.")

@@ -9,6 +9,7 @@ from kibitz_cli import models
 from kibitz_cli.setup.installers import Source
 from kibitz_render import needs as render
 from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.config.memory import EMBEDDING_MODEL
 from kibitz_runtime.config.speech import SpeechConfig
 from kibitz_runtime.embedded_redis import find_redis
 from kibitz_speech import models as speech
@@ -72,6 +73,18 @@ def _models(wishes: Wishes) -> Iterator[Need]:
             yield Need(name, "a model to run here", required=True, fetch=partial(models.prepare, name))
 
 
+def _embeddings(wishes: Wishes) -> Iterator[Need]:
+    from kibitz_agent.memory.store import embedders, local_model
+
+    names = [embedders.local_model_of(wishes.config)] if wishes.config.defaults.memory else []
+    names += [EMBEDDING_MODEL.removeprefix("local:")] if wishes.everything else []
+    for name in dict.fromkeys(filter(None, names)):
+        if not local_model.is_prepared(name):
+            yield Need(
+                name, "to recall by meaning", wishes.everything, fetch=partial(local_model.prepare, name)
+            )
+
+
 def _speech(wishes: Wishes) -> Iterator[Need]:
     if not speech.is_installed():
         return
@@ -92,4 +105,4 @@ def _for_drawing(need: render.Need, why: str, *, required: bool) -> Need:
     return Need(need.what, why, required, offered, otherwise=need.otherwise)
 
 
-_FINDERS = (_redis, _speech, _fonts, _browser, _models)
+_FINDERS = (_redis, _speech, _fonts, _browser, _models, _embeddings)

@@ -88,7 +88,7 @@ class ProviderEmbedder:
         for address in self._addresses:
             try:
                 response = await self._http.post(
-                    f"{address.base_url}{self._path}/embeddings",
+                    self._url(address),
                     json={"model": self.name.partition(":")[2], "input": list(texts)},
                     headers={"Authorization": f"Bearer {address.api_key}"},
                 )
@@ -103,11 +103,25 @@ class ProviderEmbedder:
     async def query(self, text: str) -> list[float]:
         return (await self.documents([text]))[0]
 
+    def _url(self, address: Address) -> str:
+        return f"{address.base_url.rstrip('/').removesuffix(self._path)}{self._path}/embeddings"
+
+
+def local_model_of(config: Config) -> str | None:
+    """The name that `local_model` takes, if the embeddings are made on this machine."""
+    provider_name, _, model = config.memory.embedding.partition(":")
+    is_local = config.memory.store == "qdrant" and _provider(config, provider_name).kind == "local"
+    return model if is_local else None
+
+
+def _provider(config: Config, name: str) -> ProviderConfig:
+    return config.providers.get(name) or ProviderConfig(kind=name)
+
 
 def embedder_of(config: Config, http: httpx.AsyncClient) -> Embedder:
     name = config.memory.embedding
     provider_name = name.partition(":")[0]
-    provider = config.providers.get(provider_name) or ProviderConfig(kind=provider_name)
+    provider = _provider(config, provider_name)
     if provider.kind == "local":
         return LocalEmbedder(name)
     if provider.kind not in _PATHS:

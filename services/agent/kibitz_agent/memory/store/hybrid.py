@@ -63,8 +63,12 @@ class HybridStore:
     async def earlier_models(self) -> list[str]:
         return [name for name in await self._collections.names() if name != self._name]
 
-    async def reindex(self) -> Reindexed:
+    async def reindex(self, model: str) -> Reindexed:
         """Move some memories from earlier models. It can be interrupted at any point."""
+        if model != self._embedder.name:
+            return Reindexed(
+                failure=f"An agent still runs with {self._embedder.name}. Restart every agent first."
+            )
         moved = 0
         for name in (await self.earlier_models())[:1]:
             by_space = defaultdict(list)
@@ -75,7 +79,7 @@ class HybridStore:
             if not await self._collections.count(name):
                 await self._collections.drop(name)
         left = sum([await self._collections.count(name) for name in await self.earlier_models()])
-        return Reindexed(model=self._embedder.name, moved=moved, left=left)
+        return Reindexed(moved=moved, left=left)
 
     async def _move(self, name: str, space_id: int, memories: list[Memory]) -> int:
         ids = frozenset(memory.id for memory in memories)

@@ -55,7 +55,7 @@ class Keeper:
         worker.on(Search, lambda call, _: self._found(self._search(opened, call)), without_text)
         worker.on(Export, lambda call, _: self._found(opened.store.export(call.scope)))
         worker.on(Erase, lambda call, job: self._or_later(opened.store.delete(call.scope), job))
-        worker.on(Reindex, lambda *_: self._reindex(opened))
+        worker.on(Reindex, lambda call, _: self._reindex(opened, call))
         await worker.work(stopping, drain_seconds=DRAIN_SECONDS)
 
     async def _embed(self, opened: Opened, stopping: asyncio.Event) -> None:
@@ -87,10 +87,10 @@ class Keeper:
             await opened.warm_up()
         return await opened.store.search(call.scope, call.query, call.limit)
 
-    async def _reindex(self, opened: Opened) -> Reindexed:
+    async def _reindex(self, opened: Opened, call: Reindex) -> Reindexed:
         try:
             await opened.warm_up()
-            return await opened.reindex()
+            return await opened.reindex(call.model)
         except Exception as error:  # noqa: BLE001 - the operator is waiting to hear it
             return Reindexed(failure=self._complain(error))
 

@@ -34,7 +34,7 @@ class Opened:
     store: Store
     warm_up: Callable[[], Awaitable[None]]
     """Deleting and exporting work before this has; adding and searching do not."""
-    reindex: Callable[[], Awaitable[Reindexed]]
+    reindex: Callable[[str], Awaitable[Reindexed]]
 
 
 Opening = Callable[[], AbstractAsyncContextManager[Opened]]
@@ -63,7 +63,7 @@ async def _extensions(store: Store) -> AsyncIterator[Opened]:
     async def warm_up() -> None:
         """An extension's store sees to its own embeddings."""
 
-    async def reindex() -> Reindexed:
+    async def reindex(_: str) -> Reindexed:
         return Reindexed(failure="The store is an extension's, which chooses its own embedding model.")
 
     yield Opened(store, warm_up, reindex)

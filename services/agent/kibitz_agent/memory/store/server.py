@@ -14,22 +14,22 @@ from kibitz_agent.memory.store.collections import (
     Vectors,
 )
 
-PREFIX = "kibitz_"
 _PAGE = 1000
 
 
 class ServerCollections:
-    def __init__(self, client: AsyncQdrantClient) -> None:
+    def __init__(self, client: AsyncQdrantClient, prefix: str = "kibitz_") -> None:
         self._client = client
+        self._prefix = prefix
         self._made: set[str] = set()
 
     async def names(self) -> list[str]:
         names = (collection.name for collection in (await self._client.get_collections()).collections)
-        return [name.removeprefix(PREFIX) for name in names if name.startswith(PREFIX)]
+        return [name.removeprefix(self._prefix) for name in names if name.startswith(self._prefix)]
 
     async def upsert(self, name: str, points: list[Point]) -> None:
         if name not in self._made:
-            await self._create(PREFIX + name, len(points[0].vectors.dense))
+            await self._create(self._prefix + name, len(points[0].vectors.dense))
         self._made.discard(name)  # if this fails, the next try looks whether the collection is still there
         converted = [
             models.PointStruct(
@@ -39,13 +39,13 @@ class ServerCollections:
             )
             for point in points
         ]
-        await self._client.upsert(PREFIX + name, converted)
+        await self._client.upsert(self._prefix + name, converted)
         self._made.add(name)
 
     async def nearest(
         self, name: str, where: Json, query: Vectors, limit: int
     ) -> tuple[list[Hit], list[Hit]]:
-        if name not in self._made and not await self._client.collection_exists(PREFIX + name):
+        if name not in self._made and not await self._client.collection_exists(self._prefix + name):
             return [], []
         within = models.Filter.model_validate(where)
         by_meaning = models.QueryRequest(
@@ -53,7 +53,7 @@ class ServerCollections:
         )
         rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=within))
         by_words = by_meaning.model_copy(update={"query": _sparse(query), "using": WORDS, "params": rarity})
-        answers = await self._client.query_batch_points(PREFIX + name, [by_meaning, by_words])
+        answers = await self._client.query_batch_points(self._prefix + name, [by_meaning, by_words])
         dense, words = ([(_memory(point), point.score) for point in answer.points] for answer in answers)
         return dense, words
 
@@ -62,7 +62,7 @@ class ServerCollections:
         offset = None
         while True:
             records, offset = await self._client.scroll(
-                PREFIX + name,
+                self._prefix + name,
                 models.Filter.model_validate(where),
                 limit or _PAGE,
                 offset=offset,
@@ -73,13 +73,13 @@ class ServerCollections:
                 return found
 
     async def count(self, name: str) -> int:
-        return (await self._client.count(PREFIX + name)).count
+        return (await self._client.count(self._prefix + name)).count
 
     async def delete(self, name: str, where: Json, *, scrub: bool) -> None:
-        await self._client.delete(PREFIX + name, models.Filter.model_validate(where))
+        await self._client.delete(self._prefix + name, models.Filter.model_validate(where))
 
     async def drop(self, name: str) -> None:
-        await self._client.delete_collection(PREFIX + name)
+        await self._client.delete_collection(self._prefix + name)
 
     async def _create(self, collection: str, size: int) -> None:
         if not await self._client.collection_exists(collection):

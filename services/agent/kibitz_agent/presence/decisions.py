@@ -1,0 +1,53 @@
+"""What a model's words mean for the bot's presence, and when a monologue rests. Pure functions."""
+
+import json
+import re
+from datetime import datetime, timedelta
+from typing import Literal
+
+from langchain_core.utils.json import parse_json_markdown
+from pydantic import BaseModel, Field
+
+BRIEFLY_FROM, EAGERLY_FROM = 6, 9
+LONGEST_REST = timedelta(hours=6)
+
+_SCORE = re.compile(r"[\s*`]*(?:score[:*\s]*)?(10|\d)(?: ?/ ?10)?[\s*`.]*", re.IGNORECASE | re.ASCII)
+
+
+class Musing(BaseModel):
+    thought: str = Field(min_length=1, max_length=2000)
+    say: str | None = Field(default=None, max_length=2000)
+    next_minutes: float | None = Field(default=None, allow_inf_nan=False)
+
+    @property
+    def remark(self) -> str:
+        """Empty if it would give the thought away."""
+        remark = (self.say or "").strip()
+        return "" if self.thought.strip().casefold() in remark.casefold() else remark
+
+    def rest_seconds(self, *, least: float) -> float:
+        return max(least, min(60 * (self.next_minutes or 0), LONGEST_REST.total_seconds()))
+
+
+def manner_of(score: str) -> Literal["briefly", "eagerly"] | None:
+    """None means silence, as does anything that is not a score."""
+    found = _SCORE.fullmatch(score)
+    if not found or int(found[1]) < BRIEFLY_FROM:
+        return None
+    return "eagerly" if int(found[1]) >= EAGERLY_FROM else "briefly"
+
+
+def musing_in(answer: str) -> Musing | None:
+    try:
+        return Musing.model_validate(parse_json_markdown(answer, parser=json.loads))
+    except ValueError:
+        return None
+
+
+def quiet_seconds(quiet_hours: str, now: datetime) -> float:
+    """How long the quiet hours still last; 0 outside them."""
+    start, end = map(int, quiet_hours.split("-"))
+    if (now.hour - start) % 24 >= (end - start) % 24:
+        return 0
+    waking = now.replace(minute=0, second=0, microsecond=0) + timedelta(hours=(end - now.hour) % 24)
+    return waking.timestamp() - now.timestamp()

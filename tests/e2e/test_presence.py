@@ -1,0 +1,208 @@
+"""Ambient channels and the monologue, on two agents."""
+
+import json
+
+import pytest
+
+from tests.e2e.conftest import ROOMY
+from tests.support.club import Club
+from tests.support.model_server import Error, echo
+from tests.support.processes import eventually
+from tests.support.stack import open_stack
+
+THOUGHTS_PER_DAY, SCORES_PER_DAY = 8, 5
+CONFIG = ROOMY | {
+    "models": {"fast": ["test:quick"], "utility": ["test:scorer"], "monologue": ["test:thinker"]},
+    "defaults": ROOMY["defaults"] | {"quiet_hours": "0-0", "memory": True},
+    "memory": {"handlers": ["recall"]},
+    "presence": {
+        "burst_seconds": 0.3,
+        "join_seconds": 0,
+        "thought_seconds": 0.2,
+        "thoughts_per_day": THOUGHTS_PER_DAY,
+        "scores_per_day": SCORES_PER_DAY,
+    },
+}
+
+
+@pytest.fixture(scope="module")
+async def two_agents(tmp_path_factory):
+    async with open_stack(tmp_path_factory.mktemp("presence"), config=CONFIG) as stack:
+        await stack.start("gateway", "agent", "agent")
+        yield stack
+
+
+class Lounge(Club):
+    score, musing = "0", {"thought": "All is well."}
+
+    def script(self, body):
+        return {"scorer": self.score, "thinker": json.dumps(self.musing)}.get(body["model"]) or echo(body)
+
+    def prompts(self, model):
+        bodies = (body for body in self.model.requests if body["model"] == model)
+        return ["\n".join(message["content"] for message in body["messages"]) for body in bodies]
+
+    async def count(self, outcome):
+        agents = self.stack.services[1:]
+        return sum([await agent.metric("kibitz_presence_total", outcome=outcome) for agent in agents])
+
+    async def until_more(self, outcome, act=lambda: None, *, by=1):
+        wanted = await self.count(outcome) + by
+        act()
+
+        async def is_reached():
+            return await self.count(outcome) >= wanted
+
+        await eventually(is_reached)
+
+    async def switch(self, kind, on=True):
+        answer = await self.run(self.ada, f"presence {kind}", on=on)
+        self.announcements = len(self.general.bot_messages)
+        return answer
+
+    @property
+    def posts(self):
+        return [m for m in self.general.bot_messages[self.announcements :] if not m.ephemeral]
+
+
+@pytest.fixture
+async def lounge(two_agents):
+    lounge = Lounge(two_agents)
+    two_agents.model.script = lounge.script
+    two_agents.model.requests.clear()
+    yield lounge
+    await lounge.switch("monologue", on=False)
+    job = f"kibitz:queue:presence:job:think-{lounge.general.id}"
+
+    async def has_ended():
+        return not await two_agents.broker.run("EXISTS", job)
+
+    await eventually(has_ended)
+
+
+async def test_nothing_is_scored_until_an_admin_asks_and_then_a_burst_is_scored_once(lounge):
+    lounge.say("before it was on")
+    await lounge.ask("hello")
+    assert "permission" in await lounge.run(lounge.mo, "presence ambient", on=True)
+    assert "/privacy optout" in await lounge.switch("ambient")
+
+    await lounge.until_more("silent", lambda: [lounge.say("one"), lounge.say("two", by=lounge.ben)])
+
+    (prompt,) = lounge.prompts("scorer")
+    assert prompt.endswith("Ann: one\nBen: two")
+    assert lounge.posts == []
+
+
+async def test_what_it_overheard_in_silence_is_remembered(lounge):
+    await lounge.switch("ambient")
+    await lounge.until_more("silent", lambda: lounge.say("The tournament is in Lisbon this year."))
+    elsewhere = lounge.guild.add_channel("elsewhere")
+
+    async def is_recalled():
+        await lounge.ask("Where is the tournament this year?", by=lounge.ben, where=elsewhere)
+        return "Lisbon" in lounge.prompt
+
+    await eventually(is_recalled)
+
+
+@pytest.mark.parametrize(("score", "told"), [("7", "one short"), ("10", "really help")])
+async def test_a_high_score_is_a_turn_that_the_member_does_not_pay_for(lounge, score, told):
+    await lounge.switch("ambient")
+    lounge.score = score
+
+    answer = await lounge.answer_to(lounge.say("does anyone know a good opening?"))
+
+    assert answer.content == "You said: Ann: does anyone know a good opening?"
+    assert told in lounge.prompts("quick")[0]
+    assert not await lounge.stack.broker.run("KEYS", f"usage:*:member:{lounge.ann.id}")
+
+
+async def test_an_unreadable_score_and_a_failed_joining_are_silence_but_a_mention_is_answered(lounge):
+    await lounge.switch("ambient")
+    lounge.score = "I would love to!"
+    await lounge.until_more("silent", lambda: lounge.say("anyone?"))
+
+    lounge.model.answer("10")
+    lounge.model.answer(Error(400))
+    assert await lounge.refusal_of(lounge.say("anyone at all?")) == "failed"
+
+    answer = await lounge.ask("you, then")
+    assert lounge.posts == [answer]
+
+
+async def test_those_who_opted_out_or_are_blocked_are_neither_scored_nor_joined(lounge):
+    await lounge.switch("ambient")
+    await lounge.run(lounge.ben, "privacy optout")
+    await lounge.run(lounge.ada, "access member", member=lounge.mo, rule="block")
+    lounge.say("my own affair", by=lounge.ben)
+    lounge.say("let me in", by=lounge.mo)
+
+    await lounge.until_more("silent", lambda: lounge.say("nice weather"))
+
+    (prompt,) = lounge.prompts("scorer")
+    assert "nice weather" in prompt and "affair" not in prompt and "let me in" not in prompt
+
+
+async def test_scoring_ends_with_the_days_budget(lounge):
+    await lounge.switch("ambient")
+    for _ in range(SCORES_PER_DAY):
+        await lounge.until_more("silent", lambda: lounge.say("talk"))
+    await lounge.until_more("over_budget", lambda: lounge.say("more talk"))
+    assert len(lounge.prompts("scorer")) == SCORES_PER_DAY
+
+
+async def test_a_monologue_speaks_up_once_until_a_person_has_spoken_and_never_posts_a_thought(lounge):
+    lounge.musing = {"thought": "Ann might like puzzles.", "say": "Shall we try a puzzle?"}
+    await lounge.switch("monologue")
+    await eventually(lambda: len(lounge.prompts("thinker")) >= 3)
+    assert [post.content for post in lounge.posts] == ["Shall we try a puzzle?"]
+    assert "- Ann might like puzzles." in lounge.prompts("thinker")[-1]
+
+    await lounge.ask("which puzzle?")
+    (asked,) = lounge.prompts("quick")
+    assert "Shall we try a puzzle?" in asked
+    assert asked.index("thoughts") < asked.index("Ann might like puzzles.")
+
+    await lounge.until_more("over_budget")
+    assert len(lounge.prompts("thinker")) == THOUGHTS_PER_DAY
+    assert [post.content for post in lounge.posts].count("Shall we try a puzzle?") == 2
+    assert not any("might like" in post.content for post in lounge.posts)
+
+
+async def test_thoughts_go_when_a_member_whose_words_fed_them_is_forgotten(lounge):
+    await lounge.switch("monologue")
+    lounge.say("my cat is called Bishop")
+    lounge.musing = {"thought": "Nothing yet."}
+    await eventually(lambda: any("Bishop" in prompt for prompt in lounge.prompts("thinker")))
+    lounge.musing = {"thought": "A cat named Bishop!"}
+    await eventually(lambda: "- A cat named Bishop!" in lounge.prompts("thinker")[-1])
+    await lounge.switch("monologue", on=False)
+
+    async def kept():
+        keys = await lounge.stack.broker.run("KEYS", f"kibitz:window:*:{lounge.general.id}")
+        return b"".join([row for key in keys for row in await lounge.stack.broker.run("ZRANGE", key, 0, -1)])
+
+    assert b"A cat named Bishop!" in await kept()
+    asking = lounge.discord.command(lounge.ann, lounge.general, "privacy forget")
+    await lounge.outcome(asking)
+    await lounge.outcome(lounge.discord.press(lounge.ann, asking.response, "Forget me"))
+    assert b"Bishop" not in await kept()
+
+
+async def test_a_monologue_survives_the_death_of_every_agent_and_rests_while_paused(lounge):
+    await lounge.switch("monologue")
+    await eventually(lambda: lounge.prompts("thinker"))
+    await lounge.run(lounge.ada, "pause")
+    for agent in lounge.stack.services[1:]:
+        agent.kill()
+    thought = len(lounge.prompts("thinker"))
+    del lounge.stack.services[2]
+    await lounge.stack.agent.start()
+
+    async def has_woken_twice():
+        return await lounge.stack.agent.metric("kibitz_jobs_total", queue="presence") >= 2
+
+    await eventually(has_woken_twice)
+    assert len(lounge.prompts("thinker")) == thought
+    await lounge.run(lounge.ada, "resume")
+    await eventually(lambda: len(lounge.prompts("thinker")) > thought)
