@@ -5,7 +5,7 @@ import time
 
 from benchmarks.chat import memory
 from benchmarks.report import report
-from benchmarks.stage import answer_to, ask, seats, stage, three_second_answer
+from benchmarks.stage import WHOLE, answer_to, ask, seats, stage, three_second_answer
 
 STEADY_RATE, STEADY_SECONDS = 45, 20
 
@@ -31,7 +31,7 @@ async def rush(stack, what, places, *, most, floor):
     report(what, done[-1] - start, "s", most=most, beside=f"floor {floor}; {cost(stack, start, len(places))}")
 
 
-async def steady(stack, places):
+async def steady(stack, places, what):
     await asyncio.sleep(2)
     start, questions = time.monotonic(), []
     for number in range(STEADY_RATE * STEADY_SECONDS):
@@ -40,7 +40,7 @@ async def steady(stack, places):
     done = await finish_times(questions)
     rate = sum(start + 5 <= moment < start + STEADY_SECONDS for moment in done) / (STEADY_SECONDS - 5)
     beside = f"{STEADY_RATE} asked a second; {cost(stack, start, len(questions))}"
-    report("Steady load in known channels, two agents", rate, "answers/s", least=40, beside=beside)
+    report(f"Steady load, two agents, answers {what}", rate, "answers/s", least=40, beside=beside)
 
 
 async def run():
@@ -53,4 +53,6 @@ async def run():
         )
         memory(stack)
         await stack.start("agent")  # one runs 100 turns at once, which is 33 a second at three seconds each
-        await steady(stack, crowd)
+        await steady(stack, crowd, "in 50 chunks")
+        stack.model.script = lambda body: [3, WHOLE]
+        await steady(stack, crowd, "in one chunk")

@@ -17,15 +17,18 @@ def three_second_answer(body):
 
 
 @asynccontextmanager
-async def stage(*services):
-    config = {
-        "defaults": {"turns_per_minute": 10_000, "memory": False},
-        "budgets": {"bot": {"daily_tokens": 10**10}},
-    }
+async def stage(*services, limited=True, max_concurrency=None):
+    """Unless it is `limited`, Discord answers at once and at any rate."""
+    discord = {"latency": LATENCY, "rate_limits": RateLimits()} if limited else {"request_log": 100}
     with tempfile.TemporaryDirectory() as folder:
-        async with open_stack(
-            Path(folder), config=config, latency=LATENCY, rate_limits=RateLimits()
-        ) as stack:
+        async with open_stack(Path(folder), **discord) as stack:
+            endpoint = {"base_url": stack.model.url, "api_key": "none", "max_concurrency": max_concurrency}
+            stack.configure(
+                providers={"test": {"kind": "openai", "endpoints": [endpoint]}},
+                defaults={"turns_per_minute": 10_000, "memory": False},
+                budgets={"bot": {"daily_tokens": "unlimited"}},
+                discord={"requests_per_second": 50 if limited else 10_000},
+            )
             await stack.start(*services)
             yield stack
 

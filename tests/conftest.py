@@ -26,3 +26,4 @@ def pytest_addoption(parser):
     parser.addoption(
         "--discord-openapi", type=Path, help="Check the end-to-end tests' requests against this OpenAPI file."
     )
+    parser.addoption("--add-promises", action="store_true", help="Add what is new to tests/promises.")

@@ -7,10 +7,10 @@ from tests.chaos.crowd import replies_to
 from tests.chaos.oracle import words_of
 
 OWNED = re.compile(
-    r"kibitz:(queues|manifest.*|synced:\d+|watermarks|outbox:shards|queue:[\w-]+:(state|bell|groups)|blobs:\w+)"
+    r"kibitz:(queues|manifest.*|(synced|public):\d+|watermarks|outbox:shards|queue:[\w-]+:(state|bell|groups)|blobs:\w+)"
     r"|providers:v1:(busy|credit)"
 )
-"""The keys that a quiet stack keeps for good. There is a fixed number of them."""
+"""The keys that a quiet stack keeps for good. Their number grows only with the servers."""
 
 
 def outcome_of(asked):

@@ -93,7 +93,7 @@ class Stack:
             await self.discord.until(lambda: self.discord.commands, timeout=30)
         return services
 
-    async def idle(self):
+    async def idle(self, timeout=30):
         """Wait until no job is left and every reply is delivered."""
 
         async def is_idle():
@@ -101,7 +101,7 @@ class Stack:
             keys = ("kibitz:queue:turns", "kibitz:queue:control", "kibitz:outbox:0", "kibitz:outbox:1")
             return not held and not await self.broker.run("EXISTS", *keys)
 
-        await eventually(is_idle)
+        await eventually(is_idle, timeout)
 
 
 @asynccontextmanager

@@ -105,7 +105,10 @@ class Context(ExtensionContext):
         return self._hosts.memory.notes(self.turn, self._steps)
 
     async def get_messages(self) -> list[ChatMessage]:
-        return (await self._hosts.conversation.earlier(self.turn.request, self.turn.settings)).messages
+        earlier = await self._hosts.conversation.earlier(self.turn.request, self.turn.settings)
+        if earlier.holds_private:
+            await self.turn.make_private()
+        return earlier.messages
 
     async def add_to_conversation(self, text: str) -> None:
         note = Note(

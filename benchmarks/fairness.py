@@ -1,0 +1,43 @@
+"""Whether a flood delays a quiet member, under Discord's rate limits. An answer takes the model a second."""
+
+import asyncio
+import time
+
+from benchmarks.report import percentile, report
+from benchmarks.rush import finish_times
+from benchmarks.stage import WHOLE, ask, seats, stage
+
+PROBES = 6
+
+
+async def quiet_answers(stack, places):
+    """Seconds to the whole answer, for questions half a second apart."""
+    asked = []
+    for seat in places:
+        await asyncio.sleep(0.5)
+        asked.append((time.monotonic(), ask(stack, seat)))
+    return [(await finish_times([question]))[0] - start for start, question in asked]
+
+
+async def compare(stack, what):
+    stack.model.script = lambda body: [1, WHOLE]
+    own_server = seats(stack, PROBES + 1, channels=PROBES + 1)
+    flooder, quiet, crowd = own_server[0], own_server[1:], seats(stack, 400, channels=100)
+    await asyncio.sleep(2)
+    await quiet_answers(stack, quiet)  # makes their channels known
+    alone = percentile(await quiet_answers(stack, quiet), 50)
+    floods = {"one member's 400 questions": [flooder] * 400, "a server's 400 members": crowd}
+    for name, flood in floods.items():
+        for seat in flood:
+            ask(stack, seat)
+        waits = await quiet_answers(stack, quiet)
+        beside = f"alone {alone:.1f}; worst {max(waits):.1f}; {what}"
+        report(f"A quiet answer beside {name}", percentile(waits, 50), "s", beside=beside)
+        await stack.idle(timeout=120)
+
+
+async def run():
+    async with stage("gateway", "agent") as stack:
+        await compare(stack, "the model has no cap")
+    async with stage("gateway", "agent", max_concurrency=16) as stack:
+        await compare(stack, "the model takes 16 at once")

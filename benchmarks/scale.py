@@ -1,0 +1,69 @@
+"""Whether a turn costs more with more servers and history, and whether memory grows over 20,000 turns."""
+
+import asyncio
+import itertools
+
+import psutil
+
+from benchmarks.chat import cpu_seconds
+from benchmarks.report import report
+from benchmarks.stage import WHOLE, ask, seats, stage
+
+AT_ONCE = 20
+SAMPLE = 600
+TURNS = 20_000
+
+
+async def converse(stack, places, turns):
+    """The channels are emptied as it goes, so that the sandbox does not slow down."""
+    order = itertools.cycle(places)
+    for _ in range(turns // AT_ONCE):
+        questions = [ask(stack, seat) for seat in itertools.islice(order, AT_ONCE)]
+        for question in questions:
+            await stack.discord.until(lambda channel=question.channel: _is_answered(channel), timeout=60)
+            del question.channel.messages[:-1]
+
+
+def _is_answered(channel):
+    return channel.messages[-1].content == WHOLE and not channel.messages[-1].buttons
+
+
+async def cost(stack, places):
+    processes = {"gateway": stack.gateway, "agent": stack.agent, "Redis": stack.redis}
+    before = sum(cpu_seconds(processes).values())
+    await converse(stack, places, SAMPLE)
+    return (sum(cpu_seconds(processes).values()) - before) * 1000 / SAMPLE
+
+
+async def servers(stack, count):
+    places = [seats(stack, 1, channels=1)[0] for _ in range(count)]
+    await asyncio.sleep(2)  # they arrive at the gateway
+    return places
+
+
+def resident(stack):
+    return {
+        name: psutil.Process(getattr(stack, name).popen.pid).memory_info().rss / 1e6
+        for name in ("gateway", "agent")
+    }
+
+
+async def run():
+    async with stage("gateway", "agent", limited=False) as stack:
+        stack.model.script = lambda body: stack.model.requests.clear() or [WHOLE]
+        talking = await servers(stack, AT_ONCE)
+        await servers(stack, 100 - AT_ONCE)
+        await converse(stack, talking, 2000 - SAMPLE)
+        small, early = await cost(stack, talking), resident(stack)
+        await converse(stack, talking, TURNS - 2000 - SAMPLE)
+        long, late = await cost(stack, talking), resident(stack)
+        await servers(stack, 900)
+        wide = await cost(stack, talking)
+        report("CPU a turn: 100 servers, 100 turns a channel", small, "ms")
+        report("CPU a turn: 100 servers, 1,000 turns a channel", long, "ms")
+        report("CPU a turn: 1,000 servers, 1,000 turns a channel", wide, "ms")
+        for name in early:
+            beside = f"{early[name]:.1f} after 2,000; {resident(stack)[name]:.1f} with 1,000 servers"
+            report(f"Memory of the {name} after {TURNS:,} turns", late[name], "MB", beside=beside)
+        used = (await stack.broker.info("memory"))["used_memory"]
+        report("Redis's memory for each turn", used / (TURNS + SAMPLE) / 1000, "kB")

@@ -1,0 +1,111 @@
+"""Each surface that a release promises to keep, as sorted lines."""
+
+import ast
+import inspect
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+import kibitz
+import kibitz.testing
+from docs.reference import section_in
+from kibitz_cli.main import app
+from kibitz_contracts.base import Contract, Document
+from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.service import Lifecycle, probes
+
+ROOT = Path(__file__).parents[2]
+
+
+def python_api():
+    public = {name: getattr(kibitz, name) for name in kibitz.__all__}
+    public |= {
+        f"testing.{name}": value
+        for name, value in vars(kibitz.testing).items()
+        if not name.startswith("_") and getattr(value, "__module__", "") == "kibitz.testing"
+    }
+    for name, value in public.items():
+        yield name + (_parameters(value) if inspect.isfunction(value) else "")
+        for owner in value.__mro__ if inspect.isclass(value) else ():
+            if owner.__module__.startswith("kibitz"):
+                yield from (f"{name}.{member}" for member in _members(owner))
+
+
+def _members(owner):
+    yield from (name for name in inspect.get_annotations(owner) if not name.startswith("_"))
+    for name, member in vars(owner).items():
+        if not name.startswith(("_", "model_")):
+            function = getattr(member, "__func__", member)
+            yield name + (_parameters(function) if inspect.isfunction(function) else "")
+
+
+def _parameters(function):
+    bare = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in inspect.signature(function).parameters.values()
+    ]
+    return str(inspect.Signature(bare))
+
+
+def configuration():
+    yield from _keys(Config, "")
+    for name, field in Environment.model_fields.items():
+        yield f"${field.validation_alias or Environment.model_config['env_prefix'] + name}".upper()
+
+
+def _keys(model, prefix):
+    for name, field in model.model_fields.items():
+        inner = section_in(field.annotation)
+        yield from _keys(inner, f"{prefix}{name}.") if inner else [prefix + name]
+
+
+def command_line():
+    def walk(command, path):
+        yield path
+        for parameter in command.params:
+            yield from (f"{path} {flag}" for flag in parameter.opts)
+        for name, inner in getattr(command, "commands", {}).items():
+            yield from walk(inner, f"{path} {name}")
+
+    yield from walk(typer.main.get_command(app), "kibitz")
+    yield from (f"GET {route.path}" for route in probes(Lifecycle()).routes)
+
+
+def metrics():
+    for path in (*ROOT.glob("libs/**/*.py"), *ROOT.glob("services/**/*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            match node:
+                case ast.Call(ast.Name("Counter" | "Gauge" | "Histogram"), [ast.Constant(name), _, *rest]):
+                    yield f"{name} {node.func.id.lower()} {' '.join(map(ast.unparse, rest))}".strip()
+
+
+def contracts():
+    """The fields of all that crosses Redis or is stored."""
+    for package in map(import_module, ("kibitz_contracts", "kibitz_agent", "kibitz_gateway")):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if "kind: Literal[" in Path(module.module_finder.find_spec(module.name).origin).read_text(
+                "utf-8"
+            ):
+                import_module(module.name)
+    for model in _descendants(Contract):
+        if model.__module__.startswith(("kibitz_contracts", "kibitz_agent", "kibitz_gateway")):
+            for name, field in model.model_fields.items():
+                stamp = (
+                    f" = {field.default}"
+                    if issubclass(model, Document) and name in ("kind", "version")
+                    else ""
+                )
+                yield f"{model.__name__}.{name}{' (required)' if field.is_required() else stamp}"
+
+
+def _descendants(model):
+    return {each for child in model.__subclasses__() for each in (child, *_descendants(child))}
+
+
+def slash_commands(registered):
+    """From what the gateway registered with Discord."""
+    for entry in registered:
+        for line in ["", *slash_commands(entry.get("options") or [])]:
+            yield f"{entry['name']}{'*' if entry.get('required') else ''} {line}".strip()
