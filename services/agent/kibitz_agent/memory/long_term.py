@@ -7,7 +7,9 @@ from operator import attrgetter
 from kibitz import Memory, Scope, Store
 from kibitz.memory import Term
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.durable import Durable
 
+DURABLE = Durable("conversations", ("kibitz:position:",))
 KINDS = frozenset({"message", "note"})
 """Not the bot's answers: they would bring back its mistakes, and repeat what others have had forgotten."""
 

@@ -17,6 +17,9 @@ from kibitz_contracts.memory import Memory
 from kibitz_contracts.snowflakes import time_of
 from kibitz_runtime.attributions import KEEP_SECONDS
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.durable import Durable
+
+DURABLE = Durable("conversations", ("kibitz:behind:",))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The built-in store: it finds memories by meaning and by their words, in either kind of Qdrant."""
 
+import asyncio
 import hashlib
 import re
 import uuid
@@ -74,8 +75,7 @@ class HybridStore:
             by_space = defaultdict(list)
             for memory in await self._read(name, Scope(space_id=None), _REINDEXED_AT_ONCE):
                 by_space[memory.space_id].append(memory)
-            for space_id, memories in by_space.items():
-                moved += await self._move(name, space_id, memories)
+            moved = sum(await asyncio.gather(*(self._move(name, *some) for some in by_space.items())))
             if not await self._collections.count(name):
                 await self._collections.drop(name)
         left = sum([await self._collections.count(name) for name in await self.earlier_models()])

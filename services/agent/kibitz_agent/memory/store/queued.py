@@ -53,7 +53,9 @@ class QueuedStore:
     async def delete(self, scope: Scope) -> None:
         if await self._is_used():
             await self.writes.redact(scope)
-            await self.calls.submit(Erase(scope=scope), tags=[f"member:{scope.member_id}"])
+            await self.calls.submit(
+                Erase(scope=scope), tags=[f"member:{scope.member_id}"] if scope.member_id else []
+            )
 
     async def export(self, scope: Scope) -> list[Memory]:
         if not await self._is_used():

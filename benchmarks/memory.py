@@ -1,0 +1,173 @@
+"""First words over 20,000 memories, the agent's memory with embeddings, and how much recall finds.
+
+The last needs CONVERSATIONS, the path of a file in the form of LoCoMo's locomo10.json.
+"""
+
+import functools
+import json
+import os
+import random
+import re
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+
+from benchmarks.report import percentile, report
+from benchmarks.stage import LATENCY, WORDS, answer_to, seats
+from kibitz import Memory, Scope
+from kibitz_agent.memory.store.embedded import EmbeddedCollections
+from kibitz_agent.memory.store.embedders import LocalEmbedder
+from kibitz_agent.memory.store.hybrid import HybridStore
+from kibitz_agent.memory.store.queued import QueuedStore
+from kibitz_agent.memory.wording import EARLIER
+from kibitz_runtime.config.memory import MemoryConfig
+from kibitz_sandbox.settings import RateLimits
+from tests.support.processes import eventually
+from tests.support.stack import open_stack
+
+MEMORIES = 20_000
+DEFAULTS = MemoryConfig()
+WHO = ("I", "My sister", "Our coach", "A friend of mine", "My neighbour")
+DID = ("bought", "lost", "painted", "repaired", "borrowed", "sold", "found", "photographed")
+WHAT = ("a bicycle", "an old clock", "a chess set", "a tent", "a violin", "a kayak", "a telescope")
+WHERE = ("in Lisbon", "at the market", "last winter", "near the station", "on holiday")
+ADVERSARIAL = 5
+"""LoCoMo's category of questions that the conversation does not answer."""
+
+
+class CachedEmbedder(LocalEmbedder):
+    """Filling the store is not what is measured, so a sentence that comes again is embedded once."""
+
+    async def load(self):
+        await super().load()
+        self._encode = functools.cache(self._encode)
+
+
+@asynccontextmanager
+async def store_in(folder):
+    embedder = CachedEmbedder(DEFAULTS.embedding)
+    await embedder.load()
+    async with EmbeddedCollections(folder) as collections:
+        yield HybridStore(collections, embedder, floor=DEFAULTS.floor)
+
+
+async def fill(stack, places):
+    """All in one server's public channels, so that every search goes through all of them."""
+    chance, guild_id = random.Random(1), places[0][1].guild.id
+    memories = [
+        Memory(
+            id=str(number),
+            text=" ".join(map(chance.choice, (WHO, DID, WHAT, WHERE))) + ".",
+            at=time.time() - number * 60,
+            space_id=guild_id,
+            channel_id=channel.id,
+            audience_id=channel.id,
+            member_ids=(member.id,),
+            source_ids=(channel.id + number + 1,),
+            position=number // len(places) + 1,
+        )
+        for number, (member, channel) in zip(range(MEMORIES), places * MEMORIES, strict=False)
+    ]
+    async with store_in(stack.folder / "data/store") as store:
+        for start in range(0, MEMORIES, 2000):
+            await store.add(Scope(space_id=guild_id), memories[start : start + 2000])
+    await QueuedStore(stack.broker, remembers=True).add(Scope(space_id=guild_id), memories[:1])
+
+
+async def first_words(stack, places):
+    stack.model.script = lambda body: [WORDS[0], 0.1, "".join(WORDS[1:])]
+    chance, measured = random.Random(2), []
+    for seat in places * 6:
+        text = (
+            f"{stack.discord.bot.mention} Who {chance.choice(DID)} {chance.choice(WHAT)}, and where was that?"
+        )
+        start, question = time.monotonic(), stack.discord.say(*seat, text)
+        answer = await eventually(lambda question=question: answer_to(question))
+        measured.append((answer.revisions[0].time - start) * 1000)
+    assert all(EARLIER in body["messages"][-1]["content"] for body in stack.model.requests), (
+        "a turn recalled nothing"
+    )
+    known = measured[len(places) :]
+    beside = f"p95 {percentile(known, 95):.0f}; floor {LATENCY * 1000:.0f}"
+    report(
+        f"First words over {MEMORIES:,} memories, p50", percentile(known, 50), "ms", most=90, beside=beside
+    )
+
+
+def resident(stack):
+    agent = psutil.Process(stack.agent.popen.pid)
+    own, store = (
+        agent.memory_info().rss / 1e6,
+        sum(child.memory_info().rss for child in agent.children()) / 1e6,
+    )
+    beside = f"of which the store's process {store:.0f}"
+    report("Memory of the agent with embeddings, resident", own + store, "MB", most=450, beside=beside)
+
+
+def memories_of(conversation, space_id):
+    """Each turn by its id, with its speaker and its session's date. Pictures' captions are left out."""
+    sessions = sorted(
+        (key for key in conversation if re.fullmatch(r"session_\d+", key)), key=lambda key: int(key[8:])
+    )
+    turns = [(turn, conversation[f"{key}_date_time"]) for key in sessions for turn in conversation[key]]
+    return [
+        Memory(
+            id=turn["dia_id"],
+            text=turn["text"],
+            speaker=turn["speaker"],
+            at=datetime.strptime(date, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC).timestamp(),
+            space_id=space_id,
+            channel_id=space_id,
+            audience_id=space_id,
+            position=position,
+        )
+        for position, (turn, date) in enumerate(turns, 1)
+    ]
+
+
+def read_samples(path):
+    try:
+        samples = json.loads(Path(path).expanduser().read_bytes())
+        return [(memories_of(sample["conversation"], n), sample["qa"]) for n, sample in enumerate(samples, 1)]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        sys.exit(f"CONVERSATIONS should be a JSON file in the form of LoCoMo's locomo10.json: {error!r}")
+
+
+async def recall(samples, folder):
+    """The share of a question's evidence among the first ten memories, averaged over the questions."""
+    shares = []
+    async with store_in(folder) as store:
+        for memories, questions in samples:
+            scope = Scope(space_id=memories[0].space_id)
+            await store.add(scope, memories)
+            for question in questions:
+                evidence = set(re.findall(r"D\d+:\d+", " ".join(question["evidence"])))
+                if evidence and question.get("category") != ADVERSARIAL:
+                    found = {memory.id for memory in await store.search(scope, question["question"], 10)}
+                    shares.append(len(evidence & found) / len(evidence))
+    error = statistics.stdev(shares) / len(shares) ** 0.5
+    beside = f"{len(shares):,} questions; standard error {100 * error:.1f}"
+    report("Evidence recall@10", 100 * statistics.fmean(shares), "%", least=72, beside=beside)
+
+
+async def run():
+    samples = read_samples(path) if (path := os.environ.get("CONVERSATIONS")) else None
+    config = {"defaults": {"turns_per_minute": 10_000}, "budgets": {"bot": {"daily_tokens": 10**10}}}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        async with open_stack(folder, config=config, latency=LATENCY, rate_limits=RateLimits()) as stack:
+            places = seats(stack, 20, channels=20)
+            await fill(stack, places)
+            await stack.start("gateway", "agent")
+            await first_words(stack, places)
+            resident(stack)
+        if samples:
+            await recall(samples, folder / "recall")
+        else:
+            print("For recall@10, set CONVERSATIONS to a file in the form of LoCoMo's locomo10.json.")
