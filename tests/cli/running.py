@@ -13,7 +13,8 @@ import psutil
 from tests.support.processes import Process, eventually
 
 KIBITZ = str(Path(sys.executable).with_name("kibitz"))
-_SETTINGS = ("KIBITZ_", "DISCORD_", "REDIS_")
+SMALL_STACK = (sys.executable, str(Path(__file__).with_name("small_stack.py")))
+_SETTINGS = ("KIBITZ_", "DISCORD_", "REDIS_", "QDRANT_")
 
 
 class Outcome(NamedTuple):

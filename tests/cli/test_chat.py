@@ -14,11 +14,11 @@ from redis.asyncio import Redis
 from kibitz_cli.chat.conversation import ask
 from kibitz_cli.stack.state import State
 from tests.cli.running import KIBITZ, Operator
-from tests.support.model_server import BREAK, HANG, ModelServer, question
+from tests.support.model_server import BREAK, HANG, Error, ModelServer, question
 from tests.support.processes import eventually
 
 CONFIG = """
-defaults: {turns_per_minute: 1000, dms: "off"}
+defaults: {turns_per_minute: 1000, dms: "off", memory: false}
 discord: {server_allowlist: [1234]}
 limits: {answer_messages: 2}
 """
@@ -102,6 +102,13 @@ async def test_a_time_out_fails_and_calls_the_turn_off(operator, model):
     assert (outcome.code, outcome.out) == (1, "")
     assert outcome.err.startswith("No whole answer came in 2 s")
     await eventually(lambda: model.abandoned > abandoned)
+
+
+async def test_a_notice_in_place_of_an_answer_is_a_failure(operator, model):
+    model.answer(Error(400))
+    outcome = await operator.run("chat", "Hello")
+    assert (outcome.code, outcome.out) == (1, "")
+    assert outcome.err.startswith("The model could not take this request")
 
 
 async def test_a_terminal_gets_a_prompt_and_sees_the_answer_grow(operator, model):

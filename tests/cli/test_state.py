@@ -13,33 +13,36 @@ def environment(folder, token=None, url=None):
     return Environment(data_dir=folder, DISCORD_TOKEN=token, REDIS_URL=url)
 
 
-def occupy(held, folder, name):
+def occupy(held, folder, name, url):
     home = Home(folder / name)
     home.create()
     held.enter_context(home.occupied())
-    home.announce(State(pid=1, redis_url=name, sandbox_url=None, ports={}, trial_model=False))
+    home.announce(State(pid=1, redis_url=url, sandbox_url=None, ports={}, trial_model=False))
 
 
 @pytest.mark.parametrize(
     ("running", "token", "url", "expected"),
     [
-        (["sandbox"], None, None, "sandbox"),
-        (["sandbox"], None, "given", "sandbox"),
-        (["sandbox"], "token", "given", "given"),
-        (["sandbox", "discord"], None, None, "discord"),
-        ([], None, "given", "given"),
+        ({"sandbox": "own"}, None, None, "own"),
+        ({"sandbox": "given?db=15"}, None, "given", "given?db=15"),
+        ({"sandbox": "given?db=15"}, "token", "given", "given"),
+        ({"sandbox": "own", "discord": "real"}, None, None, "real"),
+        ({"sandbox": "own", "discord": "real"}, None, "given", "given"),
+        ({}, None, "given", "given"),
     ],
 )
-def test_commands_talk_to_the_running_stacks_redis(tmp_path, running, token, url, expected):
+def test_commands_talk_to_the_running_stacks_redis_unless_another_is_named(
+    tmp_path, running, token, url, expected
+):
     with ExitStack() as held:
-        for name in running:
-            occupy(held, tmp_path, name)
+        for name, its_url in running.items():
+            occupy(held, tmp_path, name, its_url)
         assert redis_url(environment(tmp_path, token, url)) == expected
 
 
 def test_the_state_file_of_a_stack_that_died_is_not_believed(tmp_path):
     with ExitStack() as held:
-        occupy(held, tmp_path, "sandbox")
+        occupy(held, tmp_path, "sandbox", "own")
     assert (tmp_path / "sandbox/stack.json").exists()
     with pytest.raises(StartupError, match="not running"):
         redis_url(environment(tmp_path))

@@ -1,16 +1,12 @@
 import signal
-import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
 from kibitz_cli.stack import locks
 from kibitz_cli.stack.child import next_delay
-from tests.cli.running import survivors
+from tests.cli.running import SMALL_STACK, survivors
 from tests.support.processes import eventually
-
-SMALL_STACK = (sys.executable, str(Path(__file__).with_name("small_stack.py")))
 
 
 def polite(name):

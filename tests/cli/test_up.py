@@ -1,6 +1,5 @@
 import asyncio
 import signal
-import sys
 
 import psutil
 import pytest
@@ -8,7 +7,8 @@ import pytest
 from kibitz_runtime.broker import Broker
 from kibitz_sandbox import DEMO_TOKEN
 from kibitz_sandbox.client import SandboxClient
-from tests.cli.running import KIBITZ, survivors
+from kibitz_sandbox.sandbox import Sandbox
+from tests.cli.running import KIBITZ, SMALL_STACK, survivors
 from tests.support.model_server import ModelServer
 from tests.support.processes import eventually, free_port
 
@@ -16,12 +16,10 @@ NOWHERE = f"http://127.0.0.1:{free_port()}/api/v10"
 
 
 @pytest.fixture
-async def discord(operator):
+async def discord():
     """The address of a sandbox that stands in for real Discord."""
-    port = free_port()
-    sandbox = operator.start(sys.executable, "-m", "kibitz_sandbox", "--port", str(port))
-    await eventually(lambda: "The sandbox is at" in sandbox.log)
-    return f"http://127.0.0.1:{port}"
+    async with Sandbox() as sandbox:
+        yield sandbox.url
 
 
 async def test_with_a_token_it_serves_that_discord_and_an_interrupt_lets_the_answer_finish(
@@ -29,7 +27,7 @@ async def test_with_a_token_it_serves_that_discord_and_an_interrupt_lets_the_ans
 ):
     gate = asyncio.Event()
     async with ModelServer() as model, SandboxClient(discord) as member, member.follow() as changes:
-        operator.use_model(model)
+        operator.use_model(model, "defaults: {memory: false}")
         operator.write(".env", f"DISCORD_TOKEN={DEMO_TOKEN}\nDISCORD_API_URL={discord}/api/v10\n")
         up = await operator.up(REDIS_URL=redis_server.url)
         assert "oauth2/authorize" in up.log
@@ -55,14 +53,16 @@ async def test_with_a_token_it_serves_that_discord_and_an_interrupt_lets_the_ans
     assert not (operator.data / "discord/stack.json").exists()
 
 
-async def test_a_wrong_token_ends_the_stack_with_the_gateways_sentence(operator, discord):
-    variables = {"DISCORD_TOKEN": "wrong", "DISCORD_API_URL": f"{discord}/api/v10"}
-    async with ModelServer() as model:
-        operator.use_model(model)
-        outcome = await operator.run("up", **variables)
-    assert outcome.code == 1
-    assert outcome.err.splitlines()[-1].startswith("Discord refused the token")
-    assert "Traceback" not in outcome.err
+async def test_a_wrong_token_ends_a_stack_with_the_gateways_sentence_alone(operator, discord, redis_server):
+    variables = {
+        "DISCORD_TOKEN": "wrong",
+        "DISCORD_API_URL": f"{discord}/api/v10",
+        "REDIS_URL": redis_server.url,
+    }
+    stack = operator.start(*SMALL_STACK, f"gateway={KIBITZ} serve gateway", **variables)
+    assert await stack.exit_code() == 1
+    assert stack.log.splitlines()[-1].startswith("Discord refused the token")
+    assert "Traceback" not in stack.log
 
 
 @pytest.mark.parametrize(
@@ -89,10 +89,11 @@ async def test_a_chat_starts_a_sandbox_despite_a_token_where_the_trial_model_say
     operator, broker, redis_server
 ):
     operator.write(".env", f"DISCORD_TOKEN=token\nDISCORD_API_URL={NOWHERE}\nREDIS_URL={redis_server.url}\n")
-    asking = asyncio.create_task(operator.run("chat", "What is the capital of France?"))
+    asking = asyncio.create_task(operator.run("chat", "What is the capital of France?", QDRANT_URL=NOWHERE))
     await eventually(lambda: (operator.data / "sandbox/stack.json").exists() or asking.done(), timeout=150)
     stack = psutil.Process(operator.state()["pid"])
     family = [stack, *stack.children(recursive=True)]
+    assert {child.environ()["QDRANT_URL"] for child in family if "serve" in child.cmdline()} == {""}
     outcome = await asking
     assert outcome.code == 0
     assert "Paris" in outcome.out

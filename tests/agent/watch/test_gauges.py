@@ -12,6 +12,7 @@ from kibitz_runtime.config.budgets import Budgets
 from kibitz_runtime.queue import Queue
 from kibitz_runtime.queue.census import Census
 from kibitz_runtime.writes import Writer
+from tests.support.processes import eventually
 
 LONG = 60_000
 
@@ -22,9 +23,10 @@ async def states(queue):
 
 
 async def until_states(queue, *expected):
-    async with asyncio.timeout(5):
-        while await states(queue) != expected:
-            await asyncio.sleep(0.01)
+    async def has_them():
+        return await states(queue) == expected
+
+    await eventually(has_them)
 
 
 async def test_a_job_is_counted_in_one_state_all_through_its_life(broker):

@@ -8,6 +8,7 @@ from redis.exceptions import RedisError
 
 from kibitz_cli.stack.redis import check_redis
 from kibitz_cli.stack.state import redis_url
+from kibitz_cli.terminal import say
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Environment
 from kibitz_runtime.errors import StartupError
@@ -22,6 +23,12 @@ def on_deployment(environment: Environment, work: Callable[[Broker], Awaitable[T
             return await work(broker)
 
     url = redis_url(environment)
+    if environment.redis_url not in (None, url):
+        say(
+            "This is about the sandbox that runs here, not the real data at REDIS_URL.",
+            style="yellow",
+            stderr=True,
+        )
     check_redis(url, "Check REDIS_URL.")  # a broker would wait for it for ever
     configure_logs("kibitz", environment.model_copy(update={"log_format": "text"}))
     try:

@@ -78,7 +78,7 @@ class Backup:
                 self._refuse(f"is damaged at line {count + 2}" if line.endswith(b"\n") else _CUT_SHORT)
             if not isinstance(record, End):
                 yield record
-            elif record.records == count and next(lines, None) is None:
+            elif record.records == count and not any(map(bytes.strip, lines)):
                 return
             else:
                 self._refuse("is damaged: lines were added or removed")

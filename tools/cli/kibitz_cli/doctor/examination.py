@@ -1,9 +1,11 @@
 """Runs the checks, each on its own, so that one failure hides no other."""
 
-import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from importlib import import_module
+from socket import gethostname
+
+from redis.exceptions import RedisError
 
 from kibitz import Hub
 from kibitz.loading import load_extensions
@@ -36,7 +38,7 @@ async def examine(
         return
     async with AsyncExitStack() as exits:
         broker, workers = None, []
-        with suppress(StartupError):  # the check of Redis tells of it
+        with suppress(StartupError, RedisError):  # the check of Redis tells of it
             check_redis(url := redis_url(environment), "")
             broker = await exits.enter_async_context(Broker.at(url))
             workers = await Roster(broker).present()
@@ -50,7 +52,7 @@ async def examine(
 async def _findings(part: str, patient: Patient, *, insist: bool) -> AsyncIterator[Finding]:
     service = _AT_HOME_IN.get(part)
     hosts = {worker.host for worker in patient.workers if worker.service == service}
-    if hosts and socket.gethostname() not in hosts and not insist:
+    if hosts and gethostname() not in hosts and not insist:
         yield Finding(
             "skip", f"The {service} service runs on {min(hosts)}. Run `kibitz doctor {part}` there."
         )
@@ -61,3 +63,7 @@ async def _findings(part: str, patient: Patient, *, insist: bool) -> AsyncIterat
             yield finding
     except StartupError as error:
         yield Finding("FAIL", str(error))
+    except RedisError as error:
+        yield Finding(
+            "FAIL", f"Redis refused: {error}", "Check its room, and the rights of REDIS_URL's user."
+        )

@@ -3,9 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator
 
+import httpx
+
 from kibitz_cli.doctor.findings import Finding, Patient
 from kibitz_contracts.memory import Found, Scope, Search
 from kibitz_runtime.broker import Broker
+from kibitz_runtime.config import Environment
 from kibitz_runtime.memory_queues import STORE, TROUBLE_KEY
 from kibitz_runtime.queue import Queue
 
@@ -17,11 +20,28 @@ async def check(patient: Patient) -> AsyncIterator[Finding]:
     if not patient.config.defaults.memory:
         yield Finding("skip", "Memory is switched off.")
     elif patient.broker is None or not any(worker.service == "agent" for worker in patient.workers):
-        yield Finding("skip", "Only an agent can open the store, and none is running.")
+        yield await _without_an_agent(patient.environment)
     elif trouble := await _search(patient.broker):
         yield Finding("FAIL", trouble, _FIX)
     else:
         yield Finding("ok", "The store and the embedding model answer a search.")
+
+
+async def _without_an_agent(environment: Environment) -> Finding:
+    if environment.qdrant_url is None:
+        return Finding("skip", "Only an agent can open the embedded store, and none is running.")
+    key = environment.qdrant_api_key
+    headers = {"api-key": key.get_secret_value()} if key else {}
+    try:
+        async with httpx.AsyncClient(base_url=environment.qdrant_url, headers=headers) as http:
+            response = await http.get("collections")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        return Finding("FAIL", f"Qdrant cannot be reached ({type(error).__name__}).", "Check QDRANT_URL.")
+    if not response.is_success:
+        return Finding(
+            "FAIL", f"Qdrant answers {response.status_code}.", "Check QDRANT_URL and QDRANT_API_KEY."
+        )
+    return Finding("ok", "Qdrant answers. With an agent running, the embedding model is tried too.")
 
 
 async def _search(broker: Broker) -> str:

@@ -94,11 +94,19 @@ class Home:
         return self.path / "stack.json"
 
 
+def running_stack(environment: Environment) -> State | None:
+    """The stack that a command means: real Discord's before the sandbox, unless REDIS_URL names another."""
+    named = (environment.redis_url or "").partition("?")[0]  # the sandbox adds its database as a query
+    for sandbox in (False,) if environment.discord_token else (False, True):
+        state = Home.of(environment, sandbox=sandbox).running()
+        if state and named in ("", state.redis_url.partition("?")[0]):
+            return state
+    return None
+
+
 def redis_url(environment: Environment) -> str:
-    """The Redis that a command should talk to: real Discord's before the sandbox's."""
-    if state := Home.of(environment, sandbox=False).running():
-        return state.redis_url
-    if not environment.discord_token and (state := Home.of(environment, sandbox=True).running()):
+    """The Redis that a command should talk to."""
+    if state := running_stack(environment):
         return state.redis_url
     if environment.redis_url:
         return environment.redis_url

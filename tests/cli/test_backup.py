@@ -1,0 +1,258 @@
+"""Backup and restore between two databases of a real Redis. test_operations.py adds the services."""
+
+import asyncio
+import gzip
+import io
+import stat
+import time
+
+import pytest
+
+from kibitz_cli.backup.file import Backup, write_backup
+from kibitz_cli.backup.progress import is_unfinished
+from kibitz_cli.backup.records import Memories
+from kibitz_cli.backup.restoring import restore
+from kibitz_cli.backup.stage import Stage
+from kibitz_cli.backup.taking import read_all
+from kibitz_contracts.memory import Archive, Memory
+from kibitz_runtime.broker import Broker
+from kibitz_runtime.calls import Calls
+from kibitz_runtime.errors import StartupError
+from kibitz_runtime.memory_queues import MEMORY
+from kibitz_runtime.privacy import Privacy
+from kibitz_runtime.queue import Queue, Worker
+from kibitz_runtime.roster import Roster
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.tasks import in_background
+from kibitz_runtime.writes import Writer
+from tests.support.processes import eventually
+
+AWKWARD = 'a "line"\r\n\u2028\0 表 🎲'
+BIG_ID = 2**63 - 25
+SAMPLE = [
+    ("HSET", "kibitz:server:1", "version", 1, "paused:5", "true"),
+    ("RPUSH", "kibitz:audit:1", *range(9000), 7, AWKWARD),
+    ("HSET", "kibitz:turn:2", "exchange", AWKWARD, AWKWARD, ""),
+    ("EXPIRE", "kibitz:turn:2", 1000),
+    ("ZADD", "kibitz:history:5", 1_798_206_000_123, BIG_ID, 0.1, 3),
+    ("SADD", "kibitz:history:of:1", 5, BIG_ID),
+    ("SET", "kibitz:attribution:3", "", "EX", 500),
+    ("HSET", "usage:v1:2026-01:bot:0", "tokens", 12),
+    ("SET", "kibitz:opt-out:4", 1),
+]
+READ = {
+    b"string": lambda broker, key: broker.get(key),
+    b"hash": lambda broker, key: broker.hgetall(key),
+    b"list": lambda broker, key: broker.lrange(key, 0, -1),
+    b"set": lambda broker, key: broker.smembers(key),
+    b"zset": lambda broker, key: broker.zrange(key, 0, -1, withscores=True),
+}
+
+
+async def contents(broker):
+    return {
+        key: (await READ[await broker.type(key)](broker, key), await broker.pexpiretime(key))
+        for key in await broker.keys()
+    }
+
+
+async def packed(broker, *more):
+    async def records():
+        async for record in read_all(broker, memory_days=None):
+            yield record
+        for record in more:
+            yield record
+
+    await write_backup(file := io.BytesIO(), records())
+    return file.getvalue()
+
+
+async def backup_of(broker, *more):
+    return Backup(io.BytesIO(await packed(broker, *more)), "It")
+
+
+@pytest.fixture
+async def source(broker):
+    for command in SAMPLE:
+        await broker.run(*command)
+    return broker
+
+
+@pytest.fixture
+async def target(broker, redis_server):
+    async with Broker.at(f"{redis_server.url}/1") as target:
+        yield target
+
+
+async def test_every_kind_of_key_comes_back_with_its_expiry_and_work_in_flight_does_not(source, target):
+    expected = await contents(source)
+    await source.run("HSET", "usage:v1:2026-01:bot:0", "held_tokens", 4096)
+    await source.run("HSET", "usage:v1:2026-01:member:4", "held_tokens", 4096)
+    await source.run("SET", b"another program's \xff", 1)
+    await Queue(source, "turns").submit(Archive())
+    await restore(target, await backup_of(source), replace=False)
+    assert await contents(target) == expected
+
+
+async def test_what_has_expired_since_the_backup_stays_gone(source, target):
+    await source.run("PEXPIRE", "kibitz:turn:2", 10**6)
+    expiry = str(await source.pexpiretime("kibitz:turn:2")).encode()
+    older = gzip.decompress(await packed(source)).replace(expiry, str(int(time.time() * 1000)).encode())
+    await restore(target, Backup(io.BytesIO(gzip.compress(older)), "It"), replace=False)
+    await eventually(lambda: lacks(target, "kibitz:turn:2"))
+    assert await target.exists("kibitz:server:1")
+
+
+async def lacks(broker, key):
+    return not await broker.exists(key)
+
+
+async def test_data_that_is_there_is_replaced_only_on_request_and_services_hear_of_it(source, target):
+    await target.run("HSET", "kibitz:server:1", "paused:6", "true")
+    await target.run("HSET", "kibitz:turn:9", "exchange", "newer")
+    before, backup, servers, changes = await contents(target), await backup_of(source), Servers(target), []
+    with pytest.raises(StartupError, match=r"already has conversations and settings.*--replace"):
+        await restore(target, backup, replace=False)
+    assert await contents(target) == before
+
+    servers.listeners.append(changes.append)
+    async with in_background(servers.follow()):
+        await eventually(lambda: changes)
+        assert (await servers.get(1)).paused == {6: True}
+        await restore(target, backup, replace=True)
+        await eventually(lambda: len(changes) == 2)
+        assert (await servers.get(1)).paused == {5: True}
+    assert await contents(target) == await contents(source)
+
+
+async def test_no_restore_takes_back_a_privacy_choice(source, target):
+    for broker, forgotten, member in (source, {7: 100, 8: 900}, 5), (target, {7: 500, 8: 200}, 6):
+        writes = Privacy(broker).opting(member, out=True) + Calls(broker).choosing(member, heard=False)
+        for forgetter, until in forgotten.items():
+            writes += Privacy(broker).forgetting(forgetter, until)
+        await Writer(broker).write(writes)
+    await restore(target, await backup_of(source), replace=True)
+    wishes = await Privacy(target).wishes(range(10))
+    assert (wishes.opted_out, wishes.forgotten_ms) == ({4, 5, 6}, {7: 500, 8: 900})
+    assert await Calls(target).unheard([5, 6]) == {5, 6}
+    assert await target.ttl("kibitz:calls:unheard") == -1
+
+
+@pytest.mark.parametrize("mishap", ["a member asks", "Redis loses a key"])
+async def test_a_mishap_just_before_the_swap_leaves_nothing_restored(source, target, monkeypatch, mishap):
+    swap = Stage.swap
+
+    async def late_swap(*arguments, **options):
+        if mishap == "a member asks":
+            await target.run("HSET", "usage:v1:2026-01:bot:0", "tokens", 1)
+        else:
+            await target.delete(*await target.keys("kibitz:restore:*turn:2"))
+        return await swap(*arguments, **options)
+
+    monkeypatch.setattr(Stage, "swap", late_swap)
+    with pytest.raises(StartupError, match="Nothing was restored"):
+        await restore(target, await backup_of(source), replace=False)
+    assert await target.keys() == ([b"usage:v1:2026-01:bot:0"] if mishap == "a member asks" else [])
+
+
+async def test_a_redis_that_fills_up_is_left_as_it_was(source, target):
+    for turn in range(1000):
+        await source.run("HSET", f"kibitz:turn:1{turn}", "exchange", "x" * 5000)
+    await target.run("HSET", "kibitz:turn:9", "exchange", "mine")
+    backup = await backup_of(source)
+    await target.config_set("maxmemory", (await target.info())["used_memory"] + 2_000_000)
+    try:
+        with pytest.raises(StartupError, match=r"too little room.*Nothing was restored"):
+            await restore(target, backup, replace=True)
+    finally:
+        await target.config_set("maxmemory", 0)
+    assert await target.keys() == [b"kibitz:turn:9"]
+
+
+async def test_a_restore_whose_memories_fail_says_so_and_is_finished_by_running_it_again(source, target):
+    memory = Memory(id="1", text="hello", at=1, space_id=1, channel_id=5, audience_id=5)
+    backup = await backup_of(source, Memories(archive=Archive(passages=(memory,))))
+    with pytest.raises(StartupError, match=r"none is running.*Nothing was restored"):
+        await restore(target, backup, replace=False)
+    assert await target.keys() == []
+
+    answers, imported = [Archive(), Archive(failure="The store is down.")], []
+
+    async def take(archive, _job):
+        imported.append(archive.passages)
+        return answers.pop()
+
+    async def ready():
+        return {"running": True}
+
+    agent = Worker(Queue(target, MEMORY), slots=1, timeout=10)
+    agent.on(Archive, take)
+    async with in_background(
+        Roster(target).attend("agent", ready), agent.work(asyncio.Event(), drain_seconds=0)
+    ):
+        await eventually(Roster(target).present)
+        with pytest.raises(StartupError, match=r"The store is down.*Run it again"):
+            await restore(target, backup, replace=False)
+        assert await is_unfinished(target)
+        await target.run("HSET", "kibitz:turn:9", "exchange", "said meanwhile")
+        await restore(target, backup, replace=False)
+    assert imported == [(memory,)] * 2
+    assert await target.exists("kibitz:turn:9") and not await is_unfinished(target)
+
+
+def repacked(change):
+    return lambda data: gzip.compress(change(gzip.decompress(data)))
+
+
+def without_line(number):
+    def change(text):
+        lines = text.splitlines(keepends=True)
+        del lines[number]
+        return b"".join(lines)
+
+    return repacked(change)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "sentence"),
+    [
+        (lambda data: b"", "is empty"),
+        (lambda data: b"REDIS0011" + data, "is not a Kibitz backup"),
+        (lambda data: gzip.compress(b"a,b\n1,2\n"), "is not a Kibitz backup"),
+        (lambda data: gzip.compress(b'{"version": 2}\n'), "is not a Kibitz backup"),
+        (gzip.decompress, "has been unpacked"),
+        (lambda data: data[:-5] + bytes([data[-5] ^ 1]) + data[-4:], "is damaged"),
+        (lambda data: data.replace(b"\n", b"\r\n"), "is damaged"),
+        (lambda data: data + data, "lines were added or removed"),
+        (without_line(2), "lines were added or removed"),
+        (without_line(-1), "is cut short"),
+        (repacked(lambda text: text.replace(b'"version":1,', b'"version":2,"new":[],', 1)), "of version 2"),
+        (repacked(lambda text: text.replace(b'"type":"zset"', b'"type":"stream"')), r"damaged at line \d"),
+        (repacked(lambda text: text.replace(b"kibitz:turn:2", b"arq:job:2")), "does not know"),
+        (repacked(lambda text: text.replace(b"kibitz:turn:2", b"kibitz:server:1")), "a key twice"),
+    ],
+)
+async def test_a_file_that_is_not_a_whole_backup_is_refused_with_the_cause(source, spoil, sentence):
+    data = spoil(await packed(source))
+    with pytest.raises(StartupError, match=f"{sentence}.*Nothing was restored"):
+        Backup(io.BytesIO(data), "It")
+
+
+async def test_a_file_is_known_to_be_cut_short_wherever_it_ends(source):
+    await source.delete("kibitz:audit:1")
+    data = await packed(source)
+    for length in range(2, len(data)):
+        with pytest.raises(StartupError, match="is cut short"):
+            Backup(io.BytesIO(data[:length]), "It")
+
+
+async def test_the_file_is_private_never_overwritten_and_absent_after_a_failure(
+    source, operator, redis_server
+):
+    operator.variables["REDIS_URL"] = redis_server.url
+    failed = await operator.run("backup", "saved.gz")
+    assert (failed.code, list(operator.folder.iterdir())) == (1, [])
+    assert "--no-memory" in failed.err
+    assert (await operator.run("backup", "saved.gz", "--no-memory")).code == 0
+    assert stat.S_IMODE((operator.folder / "saved.gz").stat().st_mode) == 0o600
+    assert "exists already" in (await operator.run("backup", "saved.gz", "--no-memory")).err

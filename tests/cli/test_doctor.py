@@ -1,0 +1,126 @@
+"""The checks that need no stack. test_operations.py runs the command against one."""
+
+import os
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from kibitz_cli.doctor.examination import examine
+from kibitz_cli.doctor.redis import judge
+from kibitz_runtime.config import Environment
+from kibitz_runtime.roster import Roster
+from kibitz_runtime.tasks import in_background
+from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.sandbox import Sandbox
+from tests.support.processes import eventually, free_port
+from tests.support.stack import OWN_SETTINGS
+
+SOUND_REDIS = {
+    "redis_version": "7.2.4",
+    "role": "master",
+    "aof_enabled": 1,
+    "aof_last_write_status": "ok",
+    "maxmemory_policy": "noeviction",
+    "maxmemory": 0,
+    "used_memory": 90,
+}
+
+
+@pytest.fixture
+def doctor(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(OWN_SETTINGS)]:
+        monkeypatch.delenv(name)
+
+    async def doctor(*parts, config="", insist=False, **variables):
+        (tmp_path / "kibitz.yaml").write_text(config)
+        environment = Environment(config=tmp_path / "kibitz.yaml", data_dir=tmp_path, **variables)
+        findings = examine(environment, parts, insist=insist, server_id=None)
+        return "\n".join([f"{found.level} {found.text} {found.fix}" async for _, found in findings])
+
+    return doctor
+
+
+async def test_a_mistake_in_the_file_or_an_extension_is_a_failure(doctor, tmp_path):
+    assert "FAIL" in (report := await doctor("config", config="defalts: {}")) and "defaults" in report
+    (tmp_path / "broken.py").write_text("1 / 0")
+    assert "broken.py does not load" in await doctor("config", config="extensions: [broken.py]")
+
+
+async def test_a_dead_redis_hides_no_other_failure_and_its_password_is_not_shown(doctor):
+    report = await doctor(
+        "redis", "models", model="olama:m", REDIS_URL=f"redis://:hush@127.0.0.1:{free_port()}"
+    )
+    assert "FAIL Cannot use the Redis" in report and "Did you mean `ollama`" in report
+    assert "hush" not in report
+
+
+async def test_the_token_the_invitation_and_a_bot_that_is_silenced_everywhere(doctor):
+    async with Sandbox(public=True, rate_limits=None) as discord:
+        variables = {"DISCORD_TOKEN": discord.token, "DISCORD_API_URL": discord.api_url}
+        assert "FAIL Discord refused the token" in await doctor(
+            "discord", **variables | {"DISCORD_TOKEN": "x"}
+        )
+        report = await doctor("discord", **variables)
+        assert "warn Anyone can add" in report and "in no server. Invite it: https://" in report
+        guild = discord.add_guild("Club")
+        general = guild.add_channel("general")
+        guild.add_channel("staff").overwrite(discord.bot, deny=Permission.VIEW_CHANNEL)
+        assert "ok In Club" in await doctor("discord", **variables)
+        general.overwrite(guild.everyone, deny=Permission.SEND_MESSAGES)
+        assert "FAIL In Club it lacks:\n  Send Messages in #general" in await doctor("discord", **variables)
+        assert discord.gateway.identifies == 0
+
+
+async def test_servers_for_speech_and_vectors_are_tried(doctor):
+    async def collections(request):
+        return web.Response(status=200 if request.headers.get("api-key") == "right" else 403)
+
+    async def transcribe(_):
+        return web.json_response({"text": ""})
+
+    app = web.Application()
+    app.add_routes([web.get("/collections", collections), web.post("/audio/transcriptions", transcribe)])
+    async with TestServer(app) as server:
+        url = str(server.make_url("/"))
+        backend = f"{{kind: openai, base_url: '{url}', model: m"
+        report = await doctor(
+            "speech", config=f"speech: {{ears: {backend}}}, mouths: {backend}, voice: v}}}}"
+        )
+        assert "ok The `openai` ear" in report and "FAIL The `openai` mouth" in report
+        assert "ok Qdrant" in await doctor("store", QDRANT_URL=url, QDRANT_API_KEY="right")
+        assert "FAIL Qdrant answers 403" in await doctor("store", QDRANT_URL=url, QDRANT_API_KEY="wrong")
+
+
+async def test_a_part_is_left_to_the_machine_on_which_its_service_runs(
+    doctor, broker, redis_server, monkeypatch
+):
+    async def ready():
+        return {"running": True}
+
+    async with in_background(Roster(broker).attend("render", ready)):
+        (worker,) = await eventually(Roster(broker).present)
+        assert "Diagrams" in await doctor("fonts", REDIS_URL=redis_server.url)
+        monkeypatch.setattr("kibitz_cli.doctor.examination.gethostname", lambda: "another")
+        assert f"skip The render service runs on {worker.host}" in await doctor(
+            "fonts", REDIS_URL=redis_server.url
+        )
+        assert "Diagrams" in await doctor("fonts", insist=True, REDIS_URL=redis_server.url)
+    assert await Roster(broker).present() == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "level", "words"),
+    [
+        ({"valkey_version": "8.1.0"}, "ok", "Valkey 8.1.0"),
+        ({"redis_version": "6.2.14"}, "FAIL", "Redis 7"),
+        ({"cluster_enabled": 1}, "FAIL", "single primary"),
+        ({"role": "slave"}, "FAIL", "primary"),
+        ({"aof_enabled": 0}, "FAIL", "appendonly yes"),
+        ({"aof_last_write_status": "err"}, "FAIL", "disk"),
+        ({"maxmemory": 100}, "warn", "90% full"),
+    ],
+)
+def test_the_doctor_judges_redis(changes, level, words):
+    (finding,) = judge(SOUND_REDIS | changes)
+    assert finding.level == level and words in finding.text + finding.fix

@@ -1,0 +1,281 @@
+"""The operator's commands, against one running gateway and agent.
+
+Most tests call what a command calls, since starting the command itself takes most of a second.
+"""
+
+import asyncio
+import time
+
+import pytest
+
+from kibitz_cli.reports import dead_letters
+from kibitz_cli.reports.links import Link
+from kibitz_cli.reports.status import Status
+from kibitz_cli.reports.trace import explain
+from kibitz_contracts.jobs import Question
+from kibitz_contracts.snowflakes import snowflake_at
+from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.queue.worker import TRIES
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.traces import KEEP_SECONDS
+from kibitz_runtime.turns import TURNS
+from kibitz_runtime.writes import Writer
+from kibitz_sandbox.permissions import Permission
+from tests.cli.running import KIBITZ, Operator
+from tests.support.club import Club
+from tests.support.memory import PATIENT, MemoryClub, stored
+from tests.support.model_server import HANG, Call, Error, echo
+from tests.support.processes import eventually
+from tests.support.stack import open_stack
+
+CONFIG = {
+    "defaults": {"turns_per_minute": 3},
+    "memory": PATIENT,
+    "discord": {"requests_per_second": 1000},
+    "models": {"fast": ["test:quick"]},
+}
+
+
+@pytest.fixture(scope="module")
+async def stack(tmp_path_factory, request):
+    config = CONFIG | {"extensions": [str(request.config.rootpath / "examples/dice.py")]}
+    async with open_stack(tmp_path_factory.mktemp("operations"), config=config) as stack:
+        await stack.start("gateway", "agent")
+        yield stack
+
+
+@pytest.fixture
+async def club(stack):
+    stack.model.script = echo
+    yield Club(stack)
+    await stack.idle()
+    for key in await stack.broker.keys("providers:v1:breaker:*"):
+        await stack.broker.delete(key)
+
+
+@pytest.fixture
+def operator(stack):
+    with Operator(stack.folder) as operator:
+        operator.variables["REDIS_URL"] = stack.redis.url
+        yield operator
+
+
+def link_to(message):
+    return f"https://discord.com/channels/{message.channel.guild.id}/{message.channel.id}/{message.id}"
+
+
+async def trace(club, message, *, with_token=False):
+    token = club.discord.token if with_token else None
+    environment = Environment(DISCORD_TOKEN=token, DISCORD_API_URL=club.discord.api_url)
+    return "\n".join(await explain(club.stack.broker, Link.read(link_to(message)), environment))
+
+
+async def test_a_timeline_runs_from_the_queue_to_discord_and_holds_nobodys_words(club, operator):
+    club.model.answer(Error(500, "walrus"))
+    club.model.answer(Call("roll", {"sides": 6}), Call("walrus", {}))
+    club.model.answer("A walrus rolled.")
+    question = club.mention("Roll for the walrus")
+    answer = await club.answer_to(question)
+    outcome = await operator.run("trace", link_to(answer))
+    assert outcome.out.startswith("Answered in ")
+    expected = [
+        "Queued",
+        "try 1",
+        "fetch_history",
+        "test/1:quick: down",
+        "Tool roll",
+        "is written",
+        "final text",
+    ]
+    places = [outcome.out.index(words) for words in expected]
+    assert places == sorted(places) and "Message 1 is in Discord" in outcome.out
+    (key,) = await club.stack.broker.keys(f"*trace*{question.id}")
+    assert b"walrus" not in b"".join(await club.stack.broker.lrange(key, 0, -1))
+    assert 0 < await club.stack.broker.ttl(key) <= KEEP_SECONDS
+
+
+async def test_a_refusal_is_explained(club):
+    for _ in range(3):
+        await club.ask("hello")
+    await club.refusal_of(hasty := club.mention("again"))
+    assert "(rate_limit)" in await trace(club, hasty)
+    await club.run(club.mo, "pause")
+    await club.refusal_of(paused := club.mention("hello", by=club.ben))
+    assert "(paused). The bot was paused" in await trace(club, paused)
+
+
+async def test_a_turn_is_followed_while_it_waits_and_runs_and_after_it_is_stopped(club):
+    club.model.script = lambda _: ["Half", HANG]
+    first, second = club.mention("one"), club.mention("two")
+    await club.first_words(first)
+    await eventually(lambda: Queue(club.stack.broker, TURNS).peek(str(second.id)))
+    assert "an agent is working on it" in await trace(club, first)
+    assert "it has waited" in await trace(club, second)
+    await club.run(club.ann, "stop")
+    assert "(stopped)" in await trace(club, first) and "(stopped)" in await trace(club, second)
+
+
+async def test_a_failure_names_its_cause_and_status_shows_the_endpoint_down(club, operator):
+    club.model.script = lambda _: Error(401)
+    await club.answer_to(question := club.mention("hello"))
+    assert "(failed). The model test/1:quick failed (denied)" in await trace(club, question)
+    outcome = await operator.run("status")
+    assert outcome.code == 1 and outcome.out.startswith("Every endpoint is down")
+    assert "down (denied)" in outcome.out
+
+
+async def test_an_answer_that_discord_refuses_is_told_apart(club):
+    fault = club.discord.fail(f"POST /channels/{club.general.id}/messages", 403, code=50001, times=9)
+    await club.refusal_of(question := club.mention("hello"))
+    await club.stack.idle()
+    fault.cancel()
+    assert "(undelivered). It was written, but Discord answered 403 with code 50001" in await trace(
+        club, question
+    )
+
+
+async def test_discord_is_asked_about_a_message_with_no_trace(club):
+    aside = club.say("just talking")
+    assert "Most likely it did not address the bot" in await trace(club, aside)
+    assert "it does not address the bot" in await trace(club, aside, with_token=True)
+    club.discord.edit(aside, f"{club.guild.bot_role.mention} now you")
+    assert "the gateway never took it" in await trace(club, aside, with_token=True)
+    club.discord.delete(aside)
+    assert "no such message" in await trace(club, aside, with_token=True)
+
+    hidden = club.guild.add_channel("staff")
+    hidden.overwrite(club.discord.bot, deny=Permission.VIEW_CHANNEL)
+    assert "cannot read that channel" in await trace(club, club.mention("hi", where=hidden), with_token=True)
+    assert "traces are kept for a day" in await trace(club, club.say("long ago", age=2 * KEEP_SECONDS))
+
+
+async def test_status_counts_workers_and_running_turns_and_tells_of_a_pause(club):
+    broker, gate = club.stack.broker, asyncio.Event()
+    club.model.answer("Half", gate)
+    await club.first_words(club.mention("hello"))
+
+    async def healthy():
+        status = await Status.read(broker)
+        return not [*status.problems()] and status
+
+    status = await eventually(healthy)
+    gate.set()
+    assert {(w.service, w.pid) for w in status.workers} == {
+        ("agent", club.stack.agent.popen.pid),
+        ("gateway", club.stack.gateway.popen.pid),
+    }
+    assert [count.running for count in status.queues if count.queue == TURNS] == [1]
+    assert [endpoint.in_flight for endpoint in status.standing.endpoints] == [1]
+    await Servers(broker).pause_all(True)
+    (problem,) = (await Status.read(broker)).problems()
+    await Servers(broker).pause_all(False)
+    assert "kibitz resume" in problem
+
+
+async def dead_letter(club, text):
+    """An hour-old question that has used up its tries, as if each had killed its worker."""
+    turns, gate = Queue(club.stack.broker, TURNS), asyncio.Event()
+    club.model.answer("Busy", gate)
+    await club.first_words(busy := club.mention("first"))
+    model = Question.model_validate_json((await turns.peek(str(busy.id)))[1])
+    old_id = snowflake_at(time.time() - 3600)
+    message = model.message.model_copy(update={"id": old_id, "text": text})
+    await club.stack.broker.set(f"arq:retry:{old_id}", TRIES)
+    old = model.model_copy(update={"id": old_id, "message": message})
+    await turns.submit(old, job_id=str(old_id))
+    gate.set()
+    await eventually(lambda: turns.dead_letter(str(old_id)))
+    await club.stack.idle()
+    return str(old_id)
+
+
+async def test_a_replayed_dead_letter_turns_its_apology_into_the_answer_once(club, operator):
+    job_id = await dead_letter(club, "walrus")
+    apology = club.general.bot_messages[-1]
+    listed = await operator.run("dead-letters")
+    assert job_id in listed.out and "walrus" not in listed.out
+    (letter,) = await dead_letters.find(club.stack.broker)
+
+    await club.run(club.mo, "pause")
+    assert "paused" in await dead_letters.replay(letter, Config())
+    await club.run(club.mo, "resume")
+    assert await operator.run("dead-letters", "replay", job_id) == (0, f"Replayed {job_id}.\n", "")
+    await club.stack.idle()
+    assert apology.content.endswith("walrus")
+    assert await dead_letters.replay(letter, Config()) == "it is gone"
+    verdict, *timeline = await explain(club.stack.broker, Link(int(job_id)), Environment(DISCORD_TOKEN=None))
+    assert verdict.startswith("Answered") and any("Given up" in line for line in timeline)
+
+
+async def test_a_job_of_another_kind_is_replayed_as_it_was(club):
+    queue, document = (
+        Queue(club.stack.broker, "elsewhere"),
+        f'{{"kind":"novel","version":1,"id":{2**63 - 1}}}',
+    )
+    await queue.script("claim", 1, 1000, "a worker")
+    await Writer(queue.broker).write(queue.burying("odd", document))
+    assert await dead_letters.replay(*await dead_letters.find(queue.broker, ["odd"]), Config()) is None
+    assert await queue.peek("odd") == ("novel", document)
+    await queue.cancel("odd")
+
+
+async def test_the_doctor_passes_a_sound_deployment_and_names_each_fault_with_its_fix(club, operator):
+    club.general.overwrite(club.discord.bot, deny=Permission.ATTACH_FILES)
+    variables = {"DISCORD_TOKEN": club.discord.token, "DISCORD_API_URL": club.discord.api_url}
+    sound = await operator.run(
+        "doctor", "redis", "discord", "models", "store", "--server", str(club.guild.id), **variables
+    )
+    assert sound.code == 0, sound
+    for words in (
+        "evicts nothing",
+        "intent is on",
+        "Attach Files in #general",
+        "test/1 answers",
+        "answer a search",
+    ):
+        assert words in sound.out
+
+    club.model.script = lambda _: Error(401, "Bad key")
+    club.discord.settings.message_content = False
+    await club.stack.broker.config_set("maxmemory-policy", "allkeys-lru")
+    webhook = f"{club.discord.api_url}/webhooks/1/hush"
+    ill = await operator.run(
+        "doctor",
+        "redis",
+        "discord",
+        "models",
+        "webhook",
+        "--server",
+        "5",
+        KIBITZ_WEBHOOK_URL=webhook,
+        **variables,
+    )
+    club.discord.settings.message_content = True
+    await club.stack.broker.config_set("maxmemory-policy", "noeviction")
+    failed = [line.split()[1] for line in ill.out.splitlines() if line.startswith("FAIL")]
+    assert (ill.code, failed) == (1, ["redis", "discord", "discord", "models", "webhook"])
+    assert ill.out.count("Fix: ") >= len(failed) and "hush" not in ill.out + ill.err
+
+
+async def test_a_backup_restores_whole_into_an_empty_stack(stack, operator):
+    club = MemoryClub(stack)
+    await club.configure(persona="You are Captain Haddock.")
+    await club.tell("My cat is called Biscuit.")
+    spent, memories = await club.run(club.ann, "usage"), await stored(stack.broker)
+    backup = operator.start("sh", "-c", f"{KIBITZ} backup - > moving.gz")
+    assert await backup.exit_code() == 0, backup.log
+
+    stack.gateway.kill()
+    stack.agent.kill()
+    await stack.broker.run("FLUSHALL")
+    stack.agent = stack.service("agent", KIBITZ_DATA_DIR=str(stack.folder / "elsewhere"))
+    await asyncio.gather(stack.gateway.start(), stack.agent.start())
+    restore = operator.start("sh", "-c", f"{KIBITZ} restore - < moving.gz")
+    assert await restore.exit_code() == 0, restore.log
+    await club.settled()
+    assert await club.run(club.ann, "usage") == spent
+    assert sorted(await stored(stack.broker)) == sorted(memories)
+    recalled = await club.prompt_for("What is my cat called?")
+    assert "Biscuit" in recalled and "Captain Haddock" in recalled
+    assert "Noted." in await club.prompt_for("And then?", where=club.general)

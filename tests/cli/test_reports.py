@@ -1,0 +1,58 @@
+import pytest
+
+from kibitz_cli.reports.links import Link
+from kibitz_cli.reports.trace import WORDS, verdict
+from kibitz_runtime.errors import StartupError
+from kibitz_runtime.traces import Event, Mark
+from kibitz_runtime.turns import Reason
+
+ID = 1234567890123456789
+
+
+@pytest.mark.parametrize(
+    ("pasted", "channel_id"),
+    [
+        (f"{ID}", None),
+        (f" `{ID}`\n", None),
+        (f"22-{ID}", 22),
+        (f"https://discord.com/channels/11/22/{ID}", 22),
+        (f"<https://ptb.discordapp.com/channels/@me/22/{ID}/?x=1>", 22),
+    ],
+)
+def test_a_message_is_named_as_people_paste_it(pasted, channel_id):
+    assert Link.read(pasted) == Link(ID, channel_id)
+
+
+@pytest.mark.parametrize("pasted", ["", "hello", "42", f"https://discord.com/channels/{ID}/{ID}", "9" * 5000])
+def test_what_is_no_message_is_refused(pasted):
+    with pytest.raises(StartupError, match="Copy Message Link"):
+        Link.read(pasted)
+
+
+def test_every_event_and_reason_has_its_words():
+    assert set(WORDS["events"]) == set(Event)
+    assert set(WORDS["reasons"]) == set(Reason) - {Reason.REPEAT}
+
+
+FAILED = (Event.UNANSWERED, {"reason": "failed"})
+FINE = (Event.MODEL, {"source": "a/1:m", "outcome": "ok"})
+DOWN = (Event.MODEL, {"source": "a/1:m", "outcome": "down"})
+NONE_LEFT = (Event.NO_ENDPOINT, {})
+
+
+@pytest.mark.parametrize(
+    ("events", "words"),
+    [
+        ([DOWN, NONE_LEFT, NONE_LEFT, FAILED], "a/1:m failed (down)"),
+        ([FINE, NONE_LEFT, FAILED], "Every endpoint was down"),
+        ([DOWN, FINE, FAILED], "got a notice"),
+        ([DOWN, (Event.STARTED, {}), FAILED], "got a notice"),
+        ([(Event.OVER_BUDGET, {"scope": "member", "period": "day"}), FAILED], "`budgets.member`"),
+        ([FINE, (Event.ERROR, {"error": "KeyError"}), FAILED], "KeyError"),
+        ([(Event.GIVEN_UP, {}), (Event.DELIVERED, {})], "dead-letters"),
+        ([(Event.GIVEN_UP, {}), (Event.DELIVERED, {}), (Event.ANSWERED, {})], "waits for the gateway"),
+        ([("from a newer version", {}), (Event.UNANSWERED, {"reason": "novel"})], "No answer (novel)."),
+    ],
+)
+def test_the_verdict_names_the_last_cause(events, words):
+    assert words in verdict([Mark(at, *event) for at, event in enumerate(events)], 0)
