@@ -93,7 +93,7 @@ def test_any_markup_can_be_previewed_and_put_as_text(preview, text):
 
 
 async def test_a_plain_answer_needs_neither_redis_nor_the_parser(broker, monkeypatch):
-    monkeypatch.setattr(figures, "_PARSER", None)
+    monkeypatch.setattr(figures, "find_in_lines", None)
     monkeypatch.setattr(broker, "execute_command", None)
     text = "- A list | with a pipe\n```py\nprint('|-|')\n```"
     assert await renderer(broker).pages(text, HERE, theme="dark") == [Part(text=text)]

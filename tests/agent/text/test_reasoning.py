@@ -76,3 +76,7 @@ def test_every_chunking_shows_a_growing_prefix_of_the_answer(rounds):
 
     assert shown[-1] == "".join(words for _, _, words in rounds)
     assert all(later.startswith(earlier) for earlier, later in pairwise(shown))
+
+
+def test_a_huge_run_of_quoted_closing_tags_is_read_to_its_end():
+    assert without_reasoning("<think>`</think>`\n" * 30_000 + "End.", final=True).endswith("`\nEnd.")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from kibitz_agent.text.splitter import split
+from kibitz_agent.text.splitter import first_parts, split
 
 seeded = settings(derandomize=True, deadline=None, max_examples=250)
 
@@ -94,3 +94,15 @@ def test_a_huge_hostile_text_is_split_whole(piece):
     parts = split(text)
     assert_postable(parts, 2000)
     assert visible("".join(parts)) == visible(text)
+
+
+@settings(seeded, max_examples=100)
+@given(texts(PROSE + FENCES), st.integers(1, 3), st.integers(8, 30))
+def test_the_first_parts_are_as_many_as_the_whole_text_gives(text, count, limit):
+    parts = first_parts(text, count, limit)
+    assert_postable(parts, limit)
+    assert len(parts) == len(split(text, limit)[:count])
+
+
+def test_the_first_parts_are_found_past_any_stretch_of_space():
+    assert first_parts("One." + " " * 50_000 + "Two. " + "x" * 50_000, 2) == ["One.", "Two. " + "x" * 1995]

@@ -11,6 +11,10 @@ from kibitz_contracts.render import Alignment, Table
 
 _WIDEST_GRID = 80
 """Discord wraps the lines of a code block, which ruins a wider grid."""
+_LONGEST_CELL = 1000
+"""No longer cell fits a grid, whatever its markup, and the parser is slow on one."""
+_MOST_GROWTH = 5
+"""How many times its source's length a list may spend on repeating the headings."""
 _LOST_IN_A_GRID = re.compile(r"\]\(|\|\||~~|```|<[@#:]|<a:")
 _MOST_LINKS = 15
 _LINK = re.compile(
@@ -25,7 +29,7 @@ def as_text(figure: Figure) -> str:
     if figure.kind != "table":
         return f"```{'mermaid' if figure.kind == 'diagram' else 'latex'}\n{figure.source}\n```"
     table = read_table(_BREAK.sub(" ", figure.source).split("\n"))
-    return _grid(table) or _list(table)
+    return _grid(table) or _list(table, _MOST_GROWTH * len(figure.source))
 
 
 def links(figure: Figure) -> list[str]:
@@ -39,7 +43,7 @@ def links(figure: Figure) -> list[str]:
 
 def _grid(table: Table) -> str | None:
     cells = (table.header, *table.rows)
-    if any(_LOST_IN_A_GRID.search(cell) for row in cells for cell in row):
+    if any(len(cell) > _LONGEST_CELL or _LOST_IN_A_GRID.search(cell) for row in cells for cell in row):
         return None
     rows = [[_plain(cell) for cell in row] for row in cells]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
@@ -49,16 +53,19 @@ def _grid(table: Table) -> str | None:
     return "\n".join(["```", header, "  ".join("-" * width for width in widths), *body, "```"])
 
 
-def _list(table: Table) -> str:
+def _list(table: Table, room_for_labels: int) -> str:
     """An item for each row, in which links, spoilers and mentions go on working."""
     if not table.rows:
         return " · ".join(table.header)
     labels = [f"**{heading.strip('*')}:** " if heading else "" for heading in table.header]
+    lead = []
+    if len("".join(labels)) * len(table.rows) > room_for_labels:
+        lead, labels = [" · ".join(table.header)], [""] * len(labels)
     items = (
         " · ".join(label + (cell or "–") for label, cell in zip(labels, row, strict=True))
         for row in table.rows
     )
-    return "\n".join(f"- {item}" for item in items)
+    return "\n".join([*lead, *(f"- {item}" for item in items)])
 
 
 def _plain(cell: str) -> str:

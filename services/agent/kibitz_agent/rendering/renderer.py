@@ -11,7 +11,7 @@ from kibitz_agent.rendering.as_text import as_text, links
 from kibitz_agent.rendering.figures import Figure, find_figures
 from kibitz_agent.rendering.layout import FILES_PER_MESSAGE, Piece, Sheet, Shown, join, lay_out
 from kibitz_agent.rendering.workers import NotDrawn, Workers
-from kibitz_agent.text.splitter import split
+from kibitz_agent.text.splitter import first_parts, split
 from kibitz_contracts.chat import Place
 from kibitz_contracts.render import FigureKind, Picture, Theme
 from kibitz_contracts.replies import Button, File, Part
@@ -46,7 +46,7 @@ class Renderer:
         """An answer that is still growing, with a placeholder for each figure."""
         pieces = find_figures(text, growing=True)
         shown = join([piece if isinstance(piece, str) else f"-# Drawing a {piece.kind}…" for piece in pieces])
-        return [Part(text=part) for part in split(shown)[: self._most]]
+        return [Part(text=part) for part in first_parts(shown, self._most)]
 
     async def pages(self, text: str, place: Place, *, theme: Theme, mend: Mend | None = None) -> list[Part]:
         """The final parts of an answer. A figure that cannot be drawn goes as text."""

@@ -14,6 +14,7 @@ _PIPE_OR_SPAN = re.compile(
 )
 _DASHES = re.compile(r":?-+:?")
 _LONE_WORD = re.compile(r"[A-Za-z0-9]{1,24}")
+_CELLS_PER_CHARACTER = 2
 _ALIGNMENTS: dict[tuple[bool, bool], Alignment] = {
     (True, False): "left",
     (True, True): "center",
@@ -33,6 +34,12 @@ def starts_table(header: str, delimiter: str) -> bool:
 def is_row(line: str) -> bool:
     """To GitHub any line under a table is a row, but models go straight on with their prose."""
     return line.startswith("|") or bool(_loose_cuts(line) or _LONE_WORD.fullmatch(line))
+
+
+def is_mostly_holes(source: str) -> bool:
+    """Short rows are filled out, so one very long row over many short ones would make millions of cells."""
+    lines = source.split("\n")
+    return len(lines) * max(line.count("|") for line in lines) > _CELLS_PER_CHARACTER * len(source)
 
 
 def read_table(lines: Sequence[str]) -> Table:

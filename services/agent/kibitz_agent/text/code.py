@@ -13,7 +13,7 @@ FENCED = r"""(?mx:
       | (?<!`) (?P<marker> `{3,}+ ) (?=\w[\w+\#.-]*+\r?\n) )
     (?P<language> [\w+\#.-]*+ (?=[ \t\r]|$) )?
     (?: [^`~]++ | `++ | ~++ )*?
-    (?: (?P<closer> (?P=marker) [`~]*+ ) (?=[ \t\r]*+$) | \Z )
+    (?: (?P<closer> (?P=marker) (?: `++ | ~*+ ) ) (?=[ \t\r]*+$) | \Z )
 )"""
 
 # A span that is still open where the text ends matches too, with the group `unfinished`.
@@ -22,6 +22,7 @@ INLINE = r"""(?x:
 )"""
 
 _FENCED = regex.compile(FENCED)
+_MARGIN = regex.compile(r"(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +46,24 @@ def find_blocks(text: str, *, longest_fences: int) -> list[Block]:
     return [block for block in blocks if len(block.opener + block.closer) <= longest_fences]
 
 
+def margin(line: str) -> str:
+    """The indentation, quote marks and list markers that a line begins with."""
+    found = _MARGIN.match(line)
+    return found[0] if found else ""
+
+
 def _block(found: regex.Match[str], longest_fences: int) -> Block:
     start, marker, language = found.start(), found["marker"], found["language"] or ""
-    quote = "> " if found.string.endswith("> ", 0, start) else ""
+    lead = found.string[found.string.rfind("\n", 0, start) + 1 : start]
+    quote = "> " if ">" in lead and lead == margin(lead) else ""
     closer = f"\n{quote}{marker}"
     if not language.isascii() or 2 * len(closer) + len(language) > longest_fences:
         language = ""
     finished = found["closer"] is not None
-    code = found[0].removesuffix(found["closer"] or "").rstrip().removesuffix(quote.strip()).rstrip()
+    code = found[0].removesuffix(found["closer"] or "").rstrip()
+    above, _, last_line = code.rpartition("\n")
+    if quote and not last_line.strip("> \t"):
+        code = above.rstrip()
     return Block(
         start=start,
         body=start + len(marker + language),

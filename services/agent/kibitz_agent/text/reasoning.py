@@ -23,30 +23,35 @@ def without_reasoning(text: str, *, final: bool) -> str:
     text = text + "\n" if final else _without_tag_fragment(text)
     end = len(text) - final
     answer, position = "", 0
+    has_begun = all_quoted = False
     while found := _TAG_OR_CODE.search(text, position):
         if found["tag"] is None:
             undecided = found["unfinished"] is not None and _TAG.search(text, found.start())
             if undecided:
                 return answer + text[position : undecided.start()]
             answer += text[position : min(found.end(), end)]
-            position = found.end()
+            position, has_begun = found.end(), True
         elif found["tag"].startswith("</"):
-            answer, position = "", _after_space(text, found.end())
+            answer, position, has_begun = "", _after_space(text, found.end()), False
         else:
-            answer += text[position : found.start()]
-            position = _end_of_reasoning(text, found.end(), final)
-            if not answer or answer.isspace():
-                position = _after_space(text, position)
+            answer += (said := text[position : found.start()])
+            has_begun = has_begun or bool(said.strip())
+            closing = None if all_quoted else _unquoted_closing(text, found.end())
+            all_quoted = closing is None  # which a second search to the end would only find again
+            if closing is None and final:
+                # A stray backtick can make the real closing tag look quoted; that must not cost the answer.
+                closing = _CLOSING_TAG.search(text, found.end())
+            if closing is None:
+                return answer
+            position = closing.end() if has_begun else _after_space(text, closing.end())
     return answer + text[position:end]
 
 
-def _end_of_reasoning(text: str, start: int, final: bool) -> int:
-    for found in _CLOSING_TAG_OR_CODE.finditer(text, start):
-        if found["tag"]:
-            return found.end()
-    # A stray backtick can make the real closing tag look quoted; that must not cost the whole answer.
-    quoted = _CLOSING_TAG.search(text, start) if final else None
-    return quoted.end() if quoted else len(text)
+def _unquoted_closing(text: str, start: int) -> regex.Match[str] | None:
+    # This runs at every chunk while a model reasons, so the usual case is spared the slower search.
+    if text.find("</think", start) < 0:
+        return None
+    return next((found for found in _CLOSING_TAG_OR_CODE.finditer(text, start) if found["tag"]), None)
 
 
 def _without_tag_fragment(text: str) -> str:

@@ -29,6 +29,8 @@ _CODE_BREAKS = (_PARAGRAPH, _LINE, _WORD)
 _GRAPHEME = regex.compile(r"\p{Regional_Indicator}{2}(?=\p{Regional_Indicator})|\X")
 _VISIBLE = re.compile(r"\S")
 _LOOK_AHEAD = 16
+_UNSETTLED_PARTS = 2
+"""So many parts at the end of a text can still change when it goes on."""
 
 
 def split(text: str, limit: int = 2000) -> list[str]:
@@ -46,6 +48,14 @@ def split(text: str, limit: int = 2000) -> list[str]:
     if length(text) <= limit:
         return [text] if text else []
     return list(_Splitter(text, blocks, limit).parts())
+
+
+def first_parts(text: str, count: int, limit: int = 2000) -> list[str]:
+    """The first `count` parts, in a time that does not grow with the rest of the text."""
+    size = (count + _UNSETTLED_PARTS + 1) * limit
+    while len(parts := split(text[:size], limit)) <= count + _UNSETTLED_PARTS and size < len(text):
+        size *= 2
+    return parts[:count]
 
 
 class _Splitter:
