@@ -26,23 +26,12 @@ EXPOSE 8080
 # tini collects the processes that Chromium and MCP servers leave behind.
 ENTRYPOINT ["tini", "--", "kibitz"]
 
-# Kibitz's own code fetches what goes into /cache, in stages that are thrown away.
-FROM libraries AS fetcher
-RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
-COPY deploy/prefetch.py /
-
+# Kibitz's own code fetches what goes into /cache, in the -cache stages, which are thrown away.
 FROM libraries AS render-cache
 RUN apt-get update && apt-get install --yes --no-install-recommends npm
 COPY deploy/prefetch.py /
 RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
     && python /prefetch.py render
-
-FROM fetcher AS speech-cache
-# Only the converted models belong in the image, not the downloads that they are made from.
-RUN --mount=type=cache,target=/downloads HF_HOME=/downloads python /prefetch.py speech
-
-FROM fetcher AS core-cache
-RUN python /prefetch.py core
 
 FROM libraries AS render
 RUN apt-get update && apt-get install --yes --no-install-recommends chromium-headless-shell \
@@ -54,13 +43,26 @@ COPY --from=render-cache /cache /cache
 RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
 USER 10001:10001
 
-FROM libraries AS speech
+FROM libraries AS speech-libraries
 RUN --mount=type=bind,from=installer,source=/build,target=/build \
     /build/bin/uv pip install --constraints /build/requirements.lock --requirements /build/pyproject.toml --extra speech
+
+FROM speech-libraries AS speech-cache
+COPY deploy/prefetch.py /
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl
+# Only the converted models belong in the image, not the downloads that they are made from.
+RUN --mount=type=cache,target=/downloads HF_HOME=/downloads python /prefetch.py speech
+
+FROM speech-libraries AS speech
 COPY --from=speech-cache --chown=10001:10001 /cache /cache
 RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
     && chown kibitz: /cache
 USER 10001:10001
+
+FROM libraries AS core-cache
+COPY deploy/prefetch.py /
+RUN --mount=type=bind,from=wheel,source=/build,target=/build /build/bin/uv pip install --no-deps /build/kibitz-*.whl \
+    && python /prefetch.py core
 
 FROM libraries AS core
 COPY --from=core-cache --chown=10001:10001 /cache /cache

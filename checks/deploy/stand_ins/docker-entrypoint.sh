@@ -1,0 +1,3 @@
+#!/bin/sh
+# The Redis image's own also changes to the user `redis`.
+exec "$@"

@@ -1,0 +1,88 @@
+"""What Helm alone can show."""
+
+import json
+
+import pytest
+
+from checks.deploy.cluster import LEAST_VALUES, helm, template
+from checks.deploy.programs import CHART, Refused, documents
+from kibitz_runtime.config.schema import WorkerConfig
+
+
+def only(objects, kind, name):
+    (found,) = [it for it in objects if (it["kind"], it["metadata"]["name"]) == (kind, f"kibitz-{name}")]
+    return found
+
+
+def test_the_chart_lints(tmp_path):
+    assert "0 chart(s) failed" in helm(tmp_path, "lint", "--strict", CHART, values=LEAST_VALUES)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"image": {}}, "Set image.repository"),
+        ({"model": ""}, "No model is configured"),
+        ({"model": "claude"}, "/model"),
+        ({"agent": {"replica": 3}}, "'replica' not allowed"),
+        ({"gateway": {"shards": 0}}, "/gateway/shards"),
+        ({"config": {"defaults": {}}}, "/config': got object, want string"),
+        ({"config": "defaults:\n\tdms: off"}, "should be the text of kibitz.yaml"),
+        ({"keda": {"enabled": True}}, "/keda/prometheusUrl"),
+        ({"qdrant": {"bundled": False}}, "/qdrant/url"),
+        ({"qdrant": {"url": "http://qdrant:6333"}}, "Set qdrant.bundled to false"),
+        ({"redis": {"bundled": False}, "networkPolicy": {"enabled": True}}, "networkPolicy.externalRedis"),
+    ],
+)
+def test_a_mistake_in_the_values_is_named(tmp_path, values, message):
+    with pytest.raises(Refused, match=message):
+        template(tmp_path, **values)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "discord: {server_allowlist: [123456789012345678]}\ndefaults: {dms: off}\n",
+        "\ufeff# Saved on Windows\r\ndefaults:\r\n  persona: Grüß {{ alle }} $(HOME)\r\n",
+        "---\nworkers:\n",
+        "# only a comment",
+    ],
+)
+def test_the_configuration_arrives_as_it_was_written(tmp_path, text):
+    assert only(template(tmp_path, config=text), "ConfigMap", "config")["data"] == {"kibitz.yaml": text}
+
+
+@pytest.mark.parametrize(
+    ("config", "drain"), [("", WorkerConfig().drain_seconds), ("workers: {drain_seconds: 89.5}", 90)]
+)
+def test_the_grace_period_fits_the_drain(tmp_path, config, drain):
+    agent = only(template(tmp_path, config=config), "Deployment", "agent")
+    assert agent["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] == drain + 10
+
+
+def test_keda_owns_the_count_of_replicas_but_not_of_a_service_that_is_off(tmp_path):
+    objects = template(tmp_path, keda={"enabled": True, "prometheusUrl": "http://p"}, speech={"replicas": 0})
+    scaled = [it["spec"]["scaleTargetRef"]["name"] for it in objects if it["kind"] == "ScaledObject"]
+    assert scaled == ["kibitz-agent", "kibitz-render"]
+    assert "replicas" not in only(objects, "Deployment", "agent")["spec"]
+    assert only(objects, "Deployment", "speech")["spec"]["replicas"] == 0
+
+
+def test_the_rules_are_for_the_releases_namespace_and_link_to_its_runbook(tmp_path):
+    values = LEAST_VALUES | {"prometheusRule": {"enabled": True, "runbookUrl": "https://wiki.example/bot"}}
+    objects = documents(helm(tmp_path, "template", "kibitz", CHART, "--namespace", "club", values=values))
+    groups = only(objects, "PrometheusRule", "alerts")["spec"]["groups"]
+    rules = [rule for group in groups for rule in group["rules"]]
+    assert len(rules) == (CHART / "files/alerts.yml").read_text().count("- alert:")
+    for rule in rules:
+        assert rule["expr"].count('namespace="club"') == rule["expr"].count("{")
+        assert rule["annotations"]["runbook_url"].startswith("https://wiki.example/bot#")
+
+
+def test_the_dashboards_are_those_of_compose(tmp_path):
+    data = only(template(tmp_path, dashboards={"enabled": True}), "ConfigMap", "dashboards")["data"]
+    files = {f"kibitz-{file.name}": file.read_text() for file in CHART.glob("files/dashboards/*")}
+    assert len(files) == 2
+    assert {name: json.loads(text) for name, text in data.items()} == {
+        name: json.loads(text) for name, text in files.items()
+    }

@@ -1,0 +1,155 @@
+import asyncio
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from checks.deploy.compose import SERVICES, Project, variables_of
+from checks.deploy.outside import KEY, TABLE, open_outside
+from checks.deploy.programs import DEPLOY, Refused, run
+from kibitz_runtime.config.schema import WorkerConfig
+from tests.support.processes import eventually
+
+EXAMPLE = (DEPLOY / ".env.example").read_text()
+REDIS_CLI = "REDISCLI_AUTH=$(cat /run/kibitz/password) redis-cli -p 6379"
+NEEDED_BY = {
+    "DISCORD_TOKEN": {"gateway"},
+    "KIBITZ_WEBHOOK_URL": {"gateway", "agent"},
+    "ELEVENLABS_API_KEY": {"speech"},
+    "AZURE_SPEECH_KEY": {"speech"},
+    "SPEECH_OPENAI_API_KEY": {"speech"},
+}
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    """With every variable of the example set, and its own name in its value."""
+    values = {name: f"<{name}>" for name in re.findall(r"^#?(\w+)=", EXAMPLE, re.MULTILINE)}
+    return Project(tmp_path_factory.mktemp("compose"), **values | {"GRAFANA_PORT": 3333}).render()
+
+
+@pytest.fixture(scope="module")
+async def outside():
+    async with open_outside() as outside:
+        yield outside
+
+
+@pytest.fixture(scope="module")
+async def host(outside, tmp_path_factory):
+    """Each container has passed its own health check."""
+    async with Project(tmp_path_factory.mktemp("up"), **outside.secrets, **outside.addresses).up() as host:
+        yield host
+
+
+def test_the_example_leaves_two_values_to_fill_in():
+    assert re.findall(r"^(\w+)=$", EXAMPLE, re.MULTILINE) == ["DISCORD_TOKEN", "ANTHROPIC_API_KEY"]
+
+
+def test_without_a_token_compose_says_what_to_do(tmp_path):
+    with pytest.raises(Refused, match="put the bot token there"):
+        Project(tmp_path).render()
+
+
+@pytest.mark.parametrize("name", re.findall(r"^#?(\w+_(?:TOKEN|KEY|URL|HOST|MODEL))=", EXAMPLE, re.MULTILINE))
+def test_each_secret_reaches_only_those_who_need_it(rendered, name):
+    given = {
+        it for it, service in rendered["services"].items() if f"<{name}>" in variables_of(service).values()
+    }
+    assert given == NEEDED_BY.get(name, {"agent"})
+
+
+def test_variables_of_ones_own_reach_only_the_agent(tmp_path):
+    project = Project(tmp_path, DISCORD_TOKEN="token")
+    (project.folder / "agent.env").write_text("WEATHER_KEY=sunny")
+    services = project.render()["services"]
+    assert [name for name in services if "WEATHER_KEY" in variables_of(services[name])] == ["agent"]
+
+
+def test_only_grafana_is_published_and_only_on_loopback(rendered):
+    published = [
+        (name, port["host_ip"], port["published"])
+        for name, service in rendered["services"].items()
+        for port in service.get("ports", [])
+    ]
+    assert published == [("grafana", "127.0.0.1", "3333")]
+
+
+@pytest.mark.parametrize("name", ["render", "redis", "qdrant"])
+def test_what_needs_no_internet_has_none(rendered, name):
+    assert all(
+        rendered["networks"][joined].get("internal") for joined in rendered["services"][name]["networks"]
+    )
+
+
+def test_every_service_has_a_health_check_and_what_it_mounts(rendered):
+    for service in rendered["services"].values():
+        assert service["healthcheck"]["test"]
+        assert all(Path(mount["source"]).is_dir() for mount in service["volumes"] if mount["type"] == "bind")
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_a_service_has_its_image_can_be_scaled_and_has_time_to_drain(rendered, name):
+    service = rendered["services"][name]
+    assert f" AS {service['build']['target']}\n" in (DEPLOY / "Dockerfile").read_text()
+    assert "container_name" not in service
+    assert int(service["stop_grace_period"].removesuffix("s")) >= WorkerConfig().drain_seconds + 10
+
+
+@pytest.mark.parametrize("image", ["core", "speech"])
+def test_the_dockerfile_can_fetch_an_images_models(image):
+    assert run(sys.executable, DEPLOY / "prefetch.py", image, **os.environ) == ""
+
+
+async def test_a_token_and_a_key_are_enough_for_an_answer_with_a_picture(outside, host):
+    club = outside.club()
+    outside.model.answer(TABLE)
+    club.mention("Which openings?")
+    await outside.files_in(club.general, ".png")
+    assert any(KEY in value for value in outside.model.headers[0].values())
+
+
+async def test_redis_wants_its_password_keeps_a_log_and_evicts_nothing(host):
+    redis = host.running["redis"]
+    assert "NOAUTH" in (await redis.execute("redis-cli", "-p", "6379", "ping"))[1]
+    for setting, value in (("appendonly", "yes"), ("maxmemory-policy", "noeviction")):
+        assert (await redis.execute("sh", "-c", f"{REDIS_CLI} config get {setting}"))[1].split() == [
+            setting,
+            value,
+        ]
+
+
+async def test_redis_keeps_its_password_over_a_restart(outside, host):
+    await host.running["redis"].terminate()
+    await host.running["redis"].start()
+    club = outside.club()
+    assert await club.first_words(club.mention("Are you still there?"))
+
+
+async def test_the_command_line_works_inside_an_agent(host):
+    code, output = await host.running["agent"].execute("kibitz", "status")
+    assert code == 0 and all(name in output for name in SERVICES), output
+
+
+async def test_a_backup_goes_through_a_pipe_into_an_empty_redis(outside, host):
+    """Memories would need a Qdrant server. tests/cli/test_backup.py carries those."""
+    club = outside.club()
+    await club.first_words(club.mention("Remember this."))
+    agent, redis = host.running["agent"], host.running["redis"]
+
+    async def conversations():
+        _, keys = await redis.execute("sh", "-c", f"{REDIS_CLI} keys 'kibitz:history:*'")
+        return sorted(keys.split())
+
+    before = await eventually(conversations)
+    assert (await agent.execute("sh", "-c", "kibitz backup --no-memory - > backup.gz"))[0] == 0
+    await redis.execute("sh", "-c", f"{REDIS_CLI} flushall")
+    assert await conversations() == []
+    code, output = await agent.execute("sh", "-c", "kibitz restore - < backup.gz")
+    assert code == 0, output
+    assert set(await conversations()) >= set(before)
+
+
+async def test_every_service_stops_cleanly(host):
+    assert await asyncio.gather(*(host.running[name].terminate() for name in SERVICES)) == [0] * 4

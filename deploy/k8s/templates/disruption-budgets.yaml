@@ -1,0 +1,11 @@
+{{- range list "gateway" "agent" "render" "speech" }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "kibitz.metadata" (list $ .) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "kibitz.selector" (list $ .) | nindent 6 }}
+{{- end }}
