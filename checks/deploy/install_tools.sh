@@ -18,9 +18,13 @@ if [ ! -x "$tools/bin/promtool" ]; then
     need apt-get "It fetches Prometheus and promtool. Without it, copy those two into $tools/bin."
     cd "$(mktemp -d)"
     trap 'rm -r "$PWD"' EXIT
+    # Lists of its own, since the system's may be stale. Those that could be reached may do.
+    mkdir -p lists/partial
+    apt=(apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" -o APT::Sandbox::User="$(id -un)")
+    "${apt[@]}" update || true
     # promtool is a package of its own from Debian 13 on.
-    apt-get download -qq -o APT::Sandbox::User="$(id -un)" '?exact-name(prometheus) | ?exact-name(promtool)'
-    compgen -G '*.deb' > /dev/null || { echo "apt knows no prometheus. Run apt-get update." >&2; exit 1; }
+    "${apt[@]}" download '?exact-name(prometheus) | ?exact-name(promtool)'
+    compgen -G '*.deb' > /dev/null || { echo "apt could not find the package prometheus." >&2; exit 1; }
     for package in *.deb; do dpkg --extract "$package" .; done
     mv usr/bin/prometheus usr/bin/promtool "$tools/bin"
 fi

@@ -60,6 +60,13 @@ def test_each_secret_reaches_only_those_who_need_it(rendered, name):
     assert given == NEEDED_BY.get(name, {"agent"})
 
 
+def test_an_env_file_that_was_saved_on_windows_gives_the_same(tmp_path):
+    project = Project(tmp_path, DISCORD_TOKEN="token", ANTHROPIC_API_KEY=KEY)
+    clean, file = project.render(), project.folder / ".env"
+    file.write_text(file.read_text() + "\n", encoding="utf-8-sig", newline="\r\n")
+    assert project.render() == clean
+
+
 def test_variables_of_ones_own_reach_only_the_agent(tmp_path):
     project = Project(tmp_path, DISCORD_TOKEN="token")
     (project.folder / "agent.env").write_text("WEATHER_KEY=sunny")
@@ -133,7 +140,7 @@ async def test_the_command_line_works_inside_an_agent(host):
 
 
 async def test_a_backup_goes_through_a_pipe_into_an_empty_redis(outside, host):
-    """Memories would need a Qdrant server. tests/cli/test_backup.py carries those."""
+    """Memories would need a Qdrant server. tests/cli covers those."""
     club = outside.club()
     await club.first_words(club.mention("Remember this."))
     agent, redis = host.running["agent"], host.running["redis"]

@@ -36,7 +36,9 @@ agent:
     - GEMINI_API_KEY
     - GOOGLE_API_KEY
     - OLLAMA_API_KEY
+    - OLLAMA_HOST
     - OPENAI_API_KEY
+    - OPENAI_BASE_URL
     - OPENROUTER_API_KEY
     - KIBITZ_WEBHOOK_URL
   env: []
