@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
+from benchmarks.report import report
 from kibitz.speech import SAMPLE_RATE
 from kibitz_contracts.speech import CALL_SECONDS, QUEUE, Record, Recording, Transcribe, Transcript
 from kibitz_runtime.queue import Queue
@@ -61,8 +62,16 @@ class Worker:
         assert (await self._queue.call(Record(markdown=text), Recording, timeout=CALL_SECONDS)).blob
 
 
-def errors(truths: list[str], heard: list[str]) -> str:
-    """Case and punctuation are ignored, and "Mr" and numbers up to ten are spelled out."""
+async def peak_megabytes(process: psutil.Process, work: asyncio.Future) -> float:
+    peak = 0
+    while not (await asyncio.wait([work], timeout=0.01))[0]:
+        peak = max(peak, process.memory_info().rss)
+    work.result()
+    return peak / 1e6
+
+
+def errors(truths: list[str], heard: list[str]) -> float:
+    """In percent. Case and punctuation are ignored, and "Mr" and numbers up to ten are spelled out."""
     wrong = total = 0
     for pair in zip(truths, heard, strict=True):
         truth, guess = ([SPELLED.get(word, word) for word in words(text).split()] for text in pair)
@@ -72,7 +81,7 @@ def errors(truths: list[str], heard: list[str]) -> str:
             for place, other in enumerate(guess):
                 row.append(min(above[place] + (word != other), above[place + 1] + 1, row[-1] + 1))
         wrong, total = wrong + row[-1], total + len(truth)
-    return f"{wrong / total:.1%} ({wrong} of {total})"
+    return 100 * wrong / total
 
 
 def read_clips(folder: Path) -> tuple[list[bytes], list[str]]:
@@ -91,19 +100,20 @@ def stock(python: str, files: list[bytes], truths: list[str]) -> None:
         *heard, cpu = subprocess.run(
             command, check=True, stdout=subprocess.PIPE, text=True
         ).stdout.splitlines()
-    print(f"  stock faster-whisper, same weights: {errors(truths, heard)}, {float(cpu):.1f} s of CPU")
+    beside = f"same weights; {float(cpu):.1f} s of CPU"
+    report("Word errors of stock faster-whisper", errors(truths, heard), "%", beside=beside)
 
 
 async def word_errors(worker: Worker, clips: list[bytes], truths: list[str]) -> None:
     files = [as_file(clip) for clip in clips]
     before = worker.cpu
     heard = [(await worker.hear(file)).text for file in files]
-    print(f"Word errors in {len(clips)} clips, as Opus (target: under 8%)")
-    print(f"  Kibitz: {errors(truths, heard)}, {worker.cpu - before:.1f} s of CPU")
+    beside = f"{len(words(' '.join(truths)).split())} words; {worker.cpu - before:.1f} s of CPU"
+    report(f"Word errors in {len(clips)} clips, as Opus", errors(truths, heard), "%", most=8, beside=beside)
     if python := os.environ.get("FASTER_WHISPER_PYTHON"):
         await asyncio.to_thread(stock, python, files, truths)
     else:
-        print("  stock faster-whisper: not run; set FASTER_WHISPER_PYTHON")
+        print("Stock faster-whisper: not run; set FASTER_WHISPER_PYTHON")
 
 
 async def longest_file(worker: Worker, clips: list[bytes], truths: list[str]) -> None:
@@ -113,18 +123,14 @@ async def longest_file(worker: Worker, clips: list[bytes], truths: list[str]) ->
     file, too_long = await asyncio.to_thread(lambda: (as_file(once * repeats), as_file(silence(660))))
     before = worker.cpu
     work = asyncio.gather(worker.hear(file), worker.say(ANSWER))
-    peak = 0
-    while not (await asyncio.wait([work], timeout=0.02))[0]:
-        peak = max(peak, worker.process.memory_info().rss)
+    peak = await peak_megabytes(worker.process, work)
     wrong = errors([" ".join(truths * repeats)], [work.result()[0].text])
-    print(
-        f"A file of ten minutes beside a spoken answer: {worker.cpu - before:.0f} s of CPU"
-    )
-    print(f"  word errors: {wrong}")
-    print(f"  the worker's memory at its peak: {peak / 1e6:.0f} MB (target: under 600 MB)")
+    report("A file of ten minutes and a spoken answer, CPU", worker.cpu - before, "s")
+    report("Word errors in that file", wrong, "%", most=8)
+    report("Peak memory of the worker meanwhile", peak, "MB", most=600)
     start = time.perf_counter()
     assert (await worker.hear(too_long)).problem
-    print(f"A file of 11 minutes is refused in {time.perf_counter() - start:.2f} s")
+    report("Refusing a file of 11 minutes", 1000 * (time.perf_counter() - start), "ms")
 
 
 async def run() -> None:
@@ -132,7 +138,9 @@ async def run() -> None:
         async with open_stack(Path(folder)) as stack:
             await stack.start("speech")
             worker = Worker(stack)
-            print(f"A speech worker before its first use: {worker.process.memory_info().rss / 1e6:.0f} MB")
+            report(
+                "Memory of a speech worker before its first use", worker.process.memory_info().rss / 1e6, "MB"
+            )
             await worker.hear(as_file(await said(QUESTION)))
             if clips := os.environ.get("SPEECH_CLIPS"):
                 material = read_clips(Path(clips))
@@ -141,7 +149,3 @@ async def run() -> None:
                 print("Word errors on human speech: not run; set SPEECH_CLIPS. Piper speaks instead.")
                 material = [await said(QUESTION)], [QUESTION]
             await longest_file(worker, *material)
-
-
-if __name__ == "__main__":
-    asyncio.run(run())

@@ -8,8 +8,9 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.report import percentile, report
+from benchmarks.speech import peak_megabytes
 from kibitz_contracts.voice import FRAME_SECONDS, Frame
-from kibitz_speech.live.utterances import END_SECONDS, Track
+from kibitz_speech.live.utterances import END_SECONDS, LONGEST_SECONDS, Track
 from tests.support.processes import eventually
 from tests.support.voice.call import Lounge, open_voice_stack
 from tests.support.voice.person import Person
@@ -91,9 +92,18 @@ async def speakers_per_core(lounge: Lounge, ann: Person) -> None:
     worker, gateway = (talked / (now - then) for now, then in zip(cpu(), before, strict=True))
     report("Ceaseless speakers for a core of the speech worker", worker, "speakers", beside="from CPU time")
     report("Ceaseless speakers for a core of the gateway", gateway, "speakers", beside="from CPU time")
-    for name, service, most in zip(("speech worker", "gateway"), services, (600, 100), strict=True):
-        megabytes = psutil.Process(service.popen.pid).memory_info().rss / 1e6
-        report(f"Memory of the {name} in a call", megabytes, "MB", most=most)
+
+
+async def memory(lounge: Lounge, ann: Person) -> None:
+    """The longest utterance needs the most."""
+    speech = (await spoken(SMALL_TALK) * 20)[: round((LONGEST_SECONDS - 1) / FRAME_SECONDS)]
+    worker, gateway = (psutil.Process(each.popen.pid) for each in (lounge.stack.speech, lounge.stack.gateway))
+    await ann.say(speech)
+    hearing = asyncio.create_task(lounge.counted("overheard", SPEAKERS * TALKS + 1))
+    report(
+        "Peak memory of the speech worker in a call", await peak_megabytes(worker, hearing), "MB", most=600
+    )
+    report("Memory of the gateway in a call", gateway.memory_info().rss / 1e6, "MB", most=100)
 
 
 async def run() -> None:
@@ -101,5 +111,5 @@ async def run() -> None:
         async with open_voice_stack(Path(folder)) as stack:
             lounge = Lounge(stack)
             ann = await lounge.start(lounge.ann)
-            for measure in (first_audio, stopping, speakers_per_core):
+            for measure in (first_audio, stopping, speakers_per_core, memory):
                 await measure(lounge, ann)

@@ -9,10 +9,11 @@ from kibitz_agent.voice.talk import INTERRUPTED
 from kibitz_runtime.calls import Calls
 from kibitz_runtime.privacy import Privacy
 from kibitz_runtime.writes import Writer
+from tests.speech.sounds import words
 from tests.support.model_server import HANG, Error
 from tests.support.processes import eventually
 from tests.support.voice.call import Lounge, open_voice_stack
-from tests.support.voice.voices import sounds_like, spoken, transcribed, words
+from tests.support.voice.voices import sounds_like, spoken, transcribed
 
 STORY = [
     "Once upon a time there was a small village by the sea. ",
@@ -23,7 +24,7 @@ STORY = [
 
 @pytest.fixture(scope="module")
 async def voice_stack(tmp_path_factory):
-    async with open_voice_stack(tmp_path_factory.mktemp("voice")) as stack:
+    async with open_voice_stack(tmp_path_factory.mktemp("voice"), memory=False) as stack:
         yield stack
 
 
@@ -60,7 +61,7 @@ async def test_two_people_talk_with_the_bot_and_one_of_them_joins_in_mid_call(lo
     assert (
         "It lies on a river." in lounge.prompt
         and "learn" in lounge.prompt
-        and "Ben: Computer" in lounge.prompt
+        and "ben: computer" in lounge.prompt.lower()
     )
     assert ann.take_heard() == (heard := ben.take_heard())
     assert sounds_like(await transcribed(heard), "The code is in the chat.")
@@ -91,7 +92,7 @@ async def test_another_worker_takes_the_call_over(lounge):
     assert await speak_remark(Calls(lounge.stack.broker), lounge.guild.id, "That was a good move.")
     await lounge.stack.speech.start()
     await eventually(lambda: ann.heard, timeout=60)
-    await eventually(lambda: not lounge.voice.bot_is_speaking)
+    await lounge.finished()
     assert sounds_like(await transcribed(ann.take_heard()), "That was a good move.")
 
     lounge.model.script = lambda _: Error(400)

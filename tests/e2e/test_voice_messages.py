@@ -1,5 +1,6 @@
 """Voice messages and audio files, heard by the real Whisper and answered by the real Piper."""
 
+import asyncio
 import re
 
 import pytest
@@ -11,7 +12,17 @@ from kibitz_sandbox.messages import File
 from kibitz_speech.files.containers import decode
 from tests.e2e.conftest import ROOMY
 from tests.sandbox.browser import open_browser
-from tests.speech.sounds import QUESTION, as_file, hiss, pitch_of, said, silence, whisper, words
+from tests.speech.sounds import (
+    QUESTION,
+    as_file,
+    hiss,
+    pitch_of,
+    said,
+    silence,
+    steady_models,
+    whisper,
+    words,
+)
 from tests.support.club import Club
 from tests.support.model_server import echo
 from tests.support.processes import eventually
@@ -45,7 +56,8 @@ async def hearing_stack(tmp_path_factory):
     config = ROOMY | {"speech": {"file_minutes": 0.5}}
     async with open_stack(tmp_path_factory.mktemp("hearing"), config=config) as stack:
         furnish(stack.discord)  # the page shows the first server
-        await stack.start("gateway", "agent", "speech")
+        stack.speech = stack.service("speech", **steady_models(stack.folder))
+        await asyncio.gather(stack.speech.start(), stack.start("gateway", "agent"))
         yield stack
 
 
@@ -151,7 +163,7 @@ async def test_a_setting_adds_the_prose_of_the_answer_as_audio(club, spoken):
 
 async def test_a_newcomer_speaks_into_the_page_and_plays_the_answer(club, tmp_path):
     microphone = tmp_path / "question.wav"
-    microphone.write_bytes(as_file(silence(0.5) + await said(QUESTION), "wav", "pcm_s16le"))
+    microphone.write_bytes(as_file(silence(0.3) + await said(QUESTION), "wav", "pcm_s16le"))
     demo = next(iter(club.discord.world.guilds.values()))
     general = next(channel for channel in demo.channels if channel.name == "general")
     await club.run(demo.owner, "config set", where=general, key="spoken_answers", value="to_voice")
@@ -161,7 +173,7 @@ async def test_a_newcomer_speaks_into_the_page_and_plays_the_answer(club, tmp_pa
         await page.goto(club.discord.url)
         await expect(page.get_by_role("status")).to_have_text("Kibitz is online", timeout=30_000)
         await page.get_by_label("Record a voice message").click()
-        await expect(page.locator("#record")).to_have_text(re.compile("0[4-9]"), timeout=30_000)
+        await expect(page.locator("#record")).to_have_text(re.compile("0[3-9]"), timeout=30_000)
         await page.keyboard.press("Enter")
         player = page.get_by_label("answer.ogg")
         await player.evaluate("audio => audio.play()", timeout=60_000)

@@ -1,25 +1,57 @@
 """Audio for tests: speech from the real Piper, noises from numpy, and both as the files that people send."""
 
+import asyncio
 import io
+import json
 import re
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
+from platformdirs import user_cache_path
 
 from kibitz.speech import SAMPLE_RATE
 from kibitz_runtime.config.speech import SpeechConfig
+from kibitz_speech import models
 from kibitz_speech.audio import to_frame
-from kibitz_speech.backends import build_ears, build_mouths
+from kibitz_speech.backends import build_ears
+from kibitz_speech.mouths.piper import Voice
 
 QUESTION = "What is the weather like in London today?"
 
-_said = {}
+
+def _steady_copy(target):
+    """Without its noise, Piper says a thing the same way every time, so it is heard the same way too."""
+    source = models.piper(None).prepare()
+    for half in source.glob("*.onnx"):
+        (target / half.name).symlink_to(half)
+    config = json.loads((source / "voice.json").read_bytes())
+    config["inference"] |= {"noise_scale": 0, "noise_w": 0}
+    (target / "voice.json").write_text(json.dumps(config))
+    return target
+
+
+def steady_models(folder):
+    """The environment for a speech worker whose Piper has no noise."""
+    ear, mouth = models.whisper(None).prepare(), models.piper(None).prepare()
+    copies = folder / "cache" / mouth.parent.relative_to(user_cache_path())
+    (copies / mouth.name).mkdir(parents=True)
+    (copies / ear.name).symlink_to(ear)
+    _steady_copy(copies / mouth.name)
+    return {"XDG_CACHE_HOME": str(folder / "cache")}
 
 
 @cache
-def piper():
-    return build_mouths(SpeechConfig(), http=None)
+def _steady_voice():
+    with TemporaryDirectory() as folder:
+        return Voice(_steady_copy(Path(folder)), 1)
+
+
+@cache
+def _said(text):
+    return b"".join(_steady_voice().say(text))
 
 
 @cache
@@ -32,9 +64,7 @@ async def collect(pieces):
 
 
 async def said(text):
-    if text not in _said:
-        _said[text] = await collect(piper().speak(text))
-    return _said[text]
+    return await asyncio.to_thread(_said, text)
 
 
 def words(text):

@@ -20,7 +20,7 @@ from tests.speech.sounds import QUESTION, said, silence, whisper, words
 
 
 async def test_whisper_hears_what_piper_says():
-    assert "weather like in london" in words(await whisper().transcribe(await said(QUESTION)))
+    assert words(await whisper().transcribe(await said(QUESTION))) == words(QUESTION)
 
 
 async def test_whisper_gives_no_words_for_silence():

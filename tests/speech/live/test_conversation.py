@@ -36,6 +36,7 @@ class Table:
         self.broker, self.calls, self.turns = broker, Calls(broker), Turns(broker, Config().limits)
         self.link = self.calls.link(CALL.id)
         self.words, self.voiced, self.packets = "", [], []
+        self.may_finish = asyncio.Event()
         self._sequence = itertools.count()
 
     async def hear(self, audio):
@@ -47,6 +48,10 @@ class Table:
     async def speak(self, text):
         if text == "Broken.":
             raise SpeechError("The mouth is broken.")
+        if text in ("Quick.", "Slow."):
+            await asyncio.sleep(0.1)
+            yield bytes(FRAME_BYTES * (3000 if text == "Quick." else 2))
+            await self.may_finish.wait()
         self.voiced += [text] if text != "Hi." else []
         yield bytes(len(text) * FRAME_BYTES)
 
@@ -158,6 +163,20 @@ async def test_answers_are_said_one_at_a_time_and_then_leave_redis(table):
     assert (await table.played("b")).outcome == (await table.played("a")).outcome == "whole"
     assert table.voiced == ["First one.", "First two.", "Second."]
     assert await table.broker.run("XLEN", f"kibitz:call:{CALL.id}:lines") == 0
+
+
+async def test_a_quick_mouth_is_heard_before_it_has_finished_the_sentence(table):
+    await table.answer("a", "Quick.")
+    await eventually(lambda: table.packets)
+    assert table.voiced == []
+
+
+async def test_a_mouth_that_is_slower_than_speech_is_not_heard_in_scraps(table):
+    await table.answer("a", "Slow.")
+    assert await table.link.played("a", seconds=0.4) is None
+    assert table.packets == []
+    table.may_finish.set()
+    await eventually(lambda: len(table.packets) == 2 + len("Slow."))
 
 
 async def test_talking_over_an_answer_ends_it_and_tells_how_far_it_got(table):

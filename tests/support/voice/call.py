@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from kibitz_runtime.calls import Calls
+from tests.speech.sounds import steady_models
 from tests.support.club import Club
 from tests.support.processes import eventually
 from tests.support.stack import open_stack
@@ -10,11 +12,12 @@ from tests.support.voice.server import VoiceServer
 
 
 @asynccontextmanager
-async def open_voice_stack(folder):
-    config = {"defaults": {"turns_per_minute": 1000}}
+async def open_voice_stack(folder, **defaults):
+    config = {"defaults": {"turns_per_minute": 1000} | defaults}
     async with open_stack(folder, config=config) as stack, VoiceServer(stack.discord, folder) as stack.voice:
         stack.gateway = stack.service("gateway", **stack.voice.environment)
-        await asyncio.gather(stack.gateway.start(), stack.start("agent", "speech"))
+        stack.speech = stack.service("speech", **steady_models(folder))
+        await asyncio.gather(stack.gateway.start(), stack.speech.start(), stack.start("agent"))
         await stack.discord.until(lambda: stack.discord.commands, timeout=30)
         yield stack
 
@@ -52,5 +55,12 @@ class Lounge(Club):
         await eventually(reached, timeout=60)
 
     async def finished(self):
+        """Until no turn runs, no line waits, and the last packet has been played."""
+
+        async def all_is_said():
+            call = await Calls(self.stack.broker).of(self.guild.id)
+            return not await self.stack.broker.run("XLEN", f"kibitz:call:{call.id}:lines")
+
         await self.stack.idle()
+        await eventually(all_is_said)
         await eventually(lambda: not self.voice.bot_is_speaking)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 
-from kibitz.speech import Mouth
+from kibitz.speech import BYTES_PER_SECOND, Mouth
 from kibitz_contracts.voice import Line
 from kibitz_speech.opus import FRAME_BYTES
 from kibitz_speech.speakable import speakable
@@ -22,12 +22,20 @@ class Sentence:
         self.audio = bytearray()
         self.position = 0
         self.making: asyncio.Task[None] | None = None
+        self._begun_at = 0.0
 
     @property
     def is_made(self) -> bool:
         return self.making is not None and self.making.done()
 
+    @property
+    def can_play(self) -> bool:
+        """It starts once the mouth has proved quicker than speech: a late start beats a gap in mid-word."""
+        is_ahead = len(self.audio) / BYTES_PER_SECOND > time.monotonic() - self._begun_at
+        return self.position > 0 or self.is_made or is_ahead
+
     async def make(self, mouth: Mouth) -> None:
+        self._begun_at = time.monotonic()
         if text := speakable(self.line.text):
             async for audio in mouth.speak(text):
                 self.audio += audio
@@ -77,6 +85,8 @@ class Answer:
     def peek(self, frames: int) -> bytes:
         """At most this many whole frames of what comes next."""
         sentence = self._sentences[0]
+        if not sentence.can_play:
+            return b""
         ready = min(frames, (len(sentence.audio) - sentence.position) // FRAME_BYTES)
         return bytes(sentence.audio[sentence.position : sentence.position + ready * FRAME_BYTES])
 
