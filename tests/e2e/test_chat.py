@@ -53,6 +53,12 @@ async def test_a_repeated_event_is_one_turn(club):
     assert len(club.model.requests) == len(club.general.bot_messages) == 2
 
 
+async def test_opening_a_thread_on_an_answer_asks_nothing(club):
+    thread = club.discord.start_thread(club.ben, await club.ask("hello"), "about it")
+    answer = await club.ask("go on", by=club.ben, where=thread)
+    assert (thread.bot_messages, len(club.model.requests)) == ([answer], 2)
+
+
 async def test_the_owner_may_dm_and_a_stranger_gets_one_explanation(club):
     owner = club.discord.owner
     answer = await club.answer_to(club.say("hi", by=owner, where=club.discord.dm(owner)))

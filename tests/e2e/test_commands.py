@@ -11,6 +11,7 @@ from kibitz_contracts.commands import Manifest
 from kibitz_contracts.jobs import Command
 from kibitz_runtime.queue import Queue
 from kibitz_sandbox.messages import File
+from kibitz_sandbox.permissions import Permission
 from tests.support.processes import eventually
 
 
@@ -33,6 +34,21 @@ async def test_a_long_answer_to_chat_goes_on_in_channel_posts(club):
     await club.outcome(interaction)
     assert club.general.bot_messages[0] is interaction.response
     assert (len(club.general.bot_messages), len(club.requests("POST"))) == (2, 1)
+
+
+async def test_where_the_bot_may_not_post_a_long_answer_to_chat_goes_on_in_follow_ups(club):
+    club.general.overwrite(club.discord.bot, deny=Permission.SEND_MESSAGES)
+    club.model.answer("word " * 1000)
+    interaction = club.discord.command(club.ann, club.general, "chat", message="an essay")
+    await club.outcome(interaction)
+    parts = [interaction.response, *interaction.followups]
+    assert " ".join(part.content for part in parts).split() == ["word"] * 1000
+    assert not any(part.ephemeral for part in parts)
+
+
+async def test_no_command_can_be_taken_into_a_server_that_has_not_added_the_bot(club):
+    commands = await club.discord.until(lambda: club.discord.commands)
+    assert all(command.get("integration_types") == [0] for command in commands)
 
 
 async def test_chat_takes_a_file(club):
@@ -191,7 +207,7 @@ async def test_every_command_is_in_the_manual(club, request):
     names = [
         f"`/{spec.name}`" if spec.form == "slash" else spec.name
         for spec in manifest.commands
-        if spec.form != "button"
+        if spec.form != "button" and spec.name != "warnings"  # the test extension's
     ]
     assert [name for name in names if name not in page] == []
 

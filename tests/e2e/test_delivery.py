@@ -215,6 +215,14 @@ async def test_a_permission_lost_in_mid_turn_is_one_logged_reason_and_no_retry_s
     assert len(club.requests("POST")) == 1
 
 
+@pytest.mark.parametrize(("status", "code"), [(413, 0), (403, 400001)], ids=["too large", "uploads limited"])
+async def test_when_discord_refuses_the_files_the_text_still_comes(club, status, code):
+    club.discord.fail(lambda request: "filename" in str(request.body), status, code=code)
+    club.model.answer("Ratings:\n\n| Name | Elo |\n|---|---|\n| Ann | 1850 |")
+    answer = await club.ask("a table")
+    assert (answer.content, answer.files) == ("Ratings:", [])
+
+
 async def test_text_that_automod_blocks_is_replaced_by_a_notice(club, monkeypatch):
     monkeypatch.setattr(club.discord.settings, "automod", ["forbidden"])
     club.model.answer("A forbidden word.")

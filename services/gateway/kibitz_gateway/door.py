@@ -26,8 +26,7 @@ class Door:
     def __init__(self, servers: Servers, config: Config, application: discord.AppInfo) -> None:
         self._servers = servers
         self._config = config
-        team = application.team
-        self._owner_ids = {person.id for person in team.members} if team else {application.owner.id}
+        self._owner_ids = team_ids(application.team) if application.team else {application.owner.id}
 
     async def venue(self, channel: Channel) -> Venue:
         place = translate.place(channel)
@@ -40,3 +39,13 @@ class Door:
         member = translate.member(person, venue.channel, self._owner_ids, venue.settings.mod_role)
         all_paused = await self._servers.all_paused()
         return member, rules.refusal(member, venue.place, venue.server, self._config, all_paused=all_paused)
+
+
+def team_ids(team: discord.Team) -> set[int]:
+    """Those who could reset the token. A team also lists read-only members, and people it merely invited."""
+    return {
+        person.id
+        for person in team.members
+        if person.membership_state is discord.TeamMembershipState.accepted
+        and (person.role is not discord.TeamMemberRole.read_only or person.id == team.owner_id)
+    }

@@ -8,6 +8,8 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
+from kibitz_gateway.login import check_logins_left
+
 _ACK_PATIENCE_SECONDS = 10
 
 
@@ -21,6 +23,7 @@ async def use_gateway_of_api(client: discord.Client) -> tuple[int, int]:
     Returns the number of shards that Discord advises, and how many of them may identify at once.
     """
     shards, url, start_limit = await client.http.get_bot_gateway()
+    check_logins_left(start_limit["remaining"], start_limit["reset_after"], shards)
     DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(url)
     return shards, start_limit.get("max_concurrency", 1)
 

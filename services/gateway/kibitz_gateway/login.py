@@ -1,6 +1,7 @@
 """Logging in: what to say when it fails, and how not to do it too often."""
 
 import asyncio
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,6 +30,7 @@ PERMISSIONS = discord.Permissions(
 FREE_LOGINS = 5
 STEADY_SECONDS = 120
 """Discord resets a token after 1,000 logins in a day, which is one in 86 seconds."""
+_SPARE_LOGINS = 10
 _IDENTIFY_MS = 5000
 _CLOSE_CODES = {
     4004: WRONG_TOKEN,
@@ -49,7 +51,8 @@ def explained_failures() -> Iterator[None]:
         raise StartupError(WRONG_TOKEN) from None
     except discord.PrivilegedIntentsRequired:
         raise StartupError(
-            "Discord refused the Message Content intent: turn it on under Bot in the developer portal."
+            "Discord refused the Message Content intent: turn it on under Bot in the developer portal, "
+            "or do without by setting discord.message_content to false."
         ) from None
     except discord.ConnectionClosed as closed:
         other = f"Discord closed the connection with code {closed.code}: start the gateway again."
@@ -58,6 +61,15 @@ def explained_failures() -> Iterator[None]:
         raise StartupError(
             f"Discord cannot be reached ({type(error).__name__}): check the network and DISCORD_API_URL."
         ) from None
+
+
+def check_logins_left(remaining: int, reset_after_ms: int, shards: int) -> None:
+    """Each shard uses one at each start, so backing off does not keep several of them under the limit."""
+    if remaining < shards + _SPARE_LOGINS:
+        raise StartupError(
+            f"Discord allows only {remaining} more logins today, and resets the token past them: find what "
+            f"keeps restarting, and start the gateway again in {math.ceil(reset_after_ms / 60_000)} minutes."
+        )
 
 
 def back_off_seconds(recent_logins: int) -> float:

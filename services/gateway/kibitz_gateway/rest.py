@@ -8,10 +8,11 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import aiohttp
+import structlog
 from cachetools import TTLCache
 from prometheus_client import Counter
 
@@ -19,9 +20,12 @@ from kibitz_gateway.budget import RequestBudget
 from kibitz_gateway.login import WRONG_TOKEN
 from kibitz_runtime.errors import StartupError
 
+log = structlog.get_logger()
+
 RESPONSES = Counter("kibitz_discord_responses_total", "Discord's answers to writes.", ["action", "status"])
 
 USER_AGENT = "DiscordBot (kibitz, 1)"
+_BAN_RECHECK_SECONDS = 60
 _TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=10, sock_read=15)
 
 
@@ -49,7 +53,15 @@ class Refused(Exception):
     """Discord will not do this, however often it is asked."""
 
     status: int
-    code: int
+    answer: dict[str, Any] = field(repr=False)
+
+    @property
+    def code(self) -> int:
+        return int(self.answer.get("code", 0))
+
+    def __str__(self) -> str:
+        """Without the answer's words, which may quote what was sent."""
+        return f"Discord answered {self.status} with code {self.code}"
 
 
 class Throttled(Exception):
@@ -99,15 +111,18 @@ class Rest:
     ) -> Exception:
         if response.status == 429:
             seconds = float(answer.get("retry_after") or response.headers.get("Retry-After") or 1)
+            if is_ban := "retry_after" not in answer:  # Cloudflare's answer, which holds for every route
+                log.error("Discord has banned this address for too many refused requests", seconds=seconds)
+                seconds = min(seconds, _BAN_RECHECK_SECONDS)
             self._rooms[self._bucket(route)] = Room(0, time.monotonic() + seconds)
-            if answer.get("global"):
+            if is_ban or answer.get("global"):
                 await self._budget.hold(seconds)
             return Throttled()
         if response.status == 401 and not route.is_exempt:
             return StartupError(WRONG_TOKEN)
         if response.status >= 500:
             return Unknown(f"status {response.status}")
-        return Refused(response.status, answer.get("code", 0))
+        return Refused(response.status, answer)
 
     def _note_room(self, route: Route, headers: Mapping[str, str]) -> None:
         if bucket := headers.get("X-RateLimit-Bucket"):

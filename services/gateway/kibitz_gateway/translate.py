@@ -12,6 +12,12 @@ Channel = GuildChannel | discord.DMChannel | discord.PartialMessageable
 """The last is a DM of which only the id is known."""
 
 _MENTION = re.compile(r"<(@!?|@&|#)(\d{1,20})>")
+_WRITTEN = {
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+}
 
 
 def own_permissions(channel: Channel) -> discord.Permissions:
@@ -69,6 +75,12 @@ def member(
     )
 
 
+def is_talk(source: discord.Message) -> bool:
+    """Not a notice, such as a new thread's pointer to its starter, and not what Discord withholds from us."""
+    held = source.content, source.attachments, source.embeds, source.stickers, source.message_snapshots
+    return source.type in _WRITTEN and (any(held) or source.poll is not None or source.flags.loading)
+
+
 def message(source: discord.Message, bot_id: int) -> Message:
     forwards = tuple(map(_content, source.message_snapshots))
     is_reply = source.type is discord.MessageType.reply and source.reference
@@ -106,15 +118,21 @@ def names_in(text: str, guild: discord.Guild | None) -> dict[int, str]:
 
 
 def _content(source: discord.Message | discord.MessageSnapshot) -> Content:
+    polls = [_poll(source.poll)] if isinstance(source, discord.Message) and source.poll else []
     return Content(
         text=source.content,
         attachments=tuple(
             Attachment(id=file.id, name=file.filename, size=file.size, url=file.url)
             for file in source.attachments
         ),
-        embeds=tuple(map(_embed, source.embeds)),
+        embeds=(*map(_embed, source.embeds), *polls),
         stickers=tuple(sticker.name for sticker in source.stickers),
     )
+
+
+def _poll(poll: discord.Poll) -> Embed:
+    answers = (f"- {answer.text}" for answer in poll.answers)
+    return Embed(title=f"Poll: {poll.question}", description="\n".join(answers))
 
 
 def _embed(embed: discord.Embed) -> Embed:

@@ -1,5 +1,6 @@
 """The manifest in Discord's own form."""
 
+import json
 from typing import Any
 
 import discord
@@ -10,6 +11,8 @@ from kibitz_contracts.commands import CommandSpec, Manifest, Option
 SUBCOMMAND = 1
 _SLASH, _MESSAGE_MENU = 1, 3
 _IN_SERVER, _IN_DM = 0, 1
+_SERVER_INSTALL = 0
+"""A new application can also be added to an account, which would take its commands into any server."""
 _OPTION_TYPES = {
     "text": 3,
     "integer": 4,
@@ -35,6 +38,13 @@ def definitions(manifest: Manifest) -> list[dict[str, Any]]:
         if command.form == "menu"
     ]
     return slash + menus
+
+
+def complaints(answer: dict[str, Any], commands: list[dict[str, Any]]) -> str:
+    """Discord refuses all commands together, and knows those at fault only by their place in the list."""
+    names = {str(index): command["name"] for index, command in enumerate(commands)}
+    errors = {names.get(place, place): error for place, error in answer.get("errors", {}).items()}
+    return json.dumps(errors) if errors else str(answer.get("message", ""))
 
 
 def _slash(name: str, commands: list[CommandSpec]) -> dict[str, Any]:
@@ -69,7 +79,10 @@ def _option(option: Option) -> dict[str, Any]:
 def _audience(commands: list[CommandSpec]) -> dict[str, Any]:
     """Discord hides admins' commands from others. Mods' stay visible, since a role can make someone a mod."""
     in_dms = not all(command.server_only for command in commands)
-    audience: dict[str, Any] = {"contexts": [_IN_SERVER, _IN_DM] if in_dms else [_IN_SERVER]}
+    audience: dict[str, Any] = {
+        "contexts": [_IN_SERVER, _IN_DM] if in_dms else [_IN_SERVER],
+        "integration_types": [_SERVER_INSTALL],
+    }
     if all(command.level is Level.ADMIN for command in commands):
         audience["default_member_permissions"] = discord.Permissions(manage_guild=True).value
     return audience

@@ -9,7 +9,7 @@ import structlog
 
 from kibitz_contracts.commands import Manifest
 from kibitz_gateway.budget import RequestBudget, Urgency
-from kibitz_gateway.commands.definitions import definitions
+from kibitz_gateway.commands.definitions import complaints, definitions
 from kibitz_gateway.rest import Refused, Rest, Route, Throttled, Unknown
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.manifests import follow_manifest
@@ -55,7 +55,12 @@ class CommandSync:
             async with self._budget.spending(Urgency.FINAL):
                 await self._rest.send(self._route, commands)
         except Refused as refusal:
-            log.error("Discord refused the slash commands", status=refusal.status, code=refusal.code)
+            log.error(
+                "Discord refused the slash commands",
+                status=refusal.status,
+                code=refusal.code,
+                cause=complaints(refusal.answer, commands),
+            )
         except (Throttled, Unknown):
             return False
         else:

@@ -15,7 +15,10 @@ MESSAGE_GONE = 10008
 CANNOT_REPLY = {160002, 50035}
 TOKEN_EXPIRED = {10015, 10062, 50027}
 TEXT_BLOCKED = {200000, 200001, 240000}
-FILES_REFUSED = {50013, 40005}
+CANNOT_POST = {50001, 50013}
+FILES_REFUSED = {20009, 40005, 50013, 50035, 50045, 50046, 400001}
+TOO_LARGE = 413
+"""A status. When Cloudflare gives it, there is no code."""
 
 BLOCKED_NOTICE = Part(text="-# This server's filters blocked this part of the answer.")
 FILES_NOTICE = "-# The files that belong here could not be attached."
@@ -108,10 +111,12 @@ class Courier:
             progress.may_reply = False
         elif code in TEXT_BLOCKED and part != BLOCKED_NOTICE:
             _stand_in(progress, part, BLOCKED_NOTICE)
-        elif code in FILES_REFUSED and part.files:
+        elif code in CANNOT_POST and progress.can_follow_up(step.index):
+            progress.follows_up = True
+        elif (code in FILES_REFUSED or refusal.status == TOO_LARGE) and part.files:
             _stand_in(progress, part, Part(text=part.text or FILES_NOTICE, buttons=part.buttons))
         else:
-            progress.failure = f"Discord answered {refusal.status} with code {code}"
+            progress.failure = str(refusal)
 
     async def _with_files(
         self, body: dict[str, Any], part: Part

@@ -48,6 +48,8 @@ class Progress:
     stand_ins: dict[Part, Part] = field(default_factory=dict)
     """What to send in place of parts that Discord refused."""
     token_works: bool = True
+    follows_up: bool = False
+    """Members can run a command where the bot may not post, or in a private thread that it is not in."""
     may_reply: bool = True
     failure: str | None = None
 
@@ -59,9 +61,15 @@ class Progress:
         return self.stand_ins.get(part, part)
 
     def uses_token(self, index: int) -> bool:
-        """A command's answer edits its response. Further parts are channel posts, unless it is ephemeral."""
-        to = self.reply.to
-        return to.interaction is not None and self.token_works and (index == 0 or to.ephemeral)
+        """A command's answer edits its response. Further parts are channel posts, where they can be."""
+        return self._has_token and (index == 0 or self.reply.to.ephemeral or self.follows_up)
+
+    def can_follow_up(self, index: int) -> bool:
+        return self._has_token and not self.uses_token(index)
+
+    @property
+    def _has_token(self) -> bool:
+        return self.reply.to.interaction is not None and self.token_works
 
     def exists(self, index: int) -> bool:
         is_response = index == 0 and self.uses_token(0) and self.entry(0).generation == 0

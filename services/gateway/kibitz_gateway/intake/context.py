@@ -44,7 +44,7 @@ class Context:
         self._windows: LRUCache[int, _Window] = LRUCache(_CHANNELS)
 
     def note(self, message: discord.Message) -> None:
-        if (window := self._windows.get(message.channel.id)) and not message.is_system():
+        if (window := self._windows.get(message.channel.id)) and translate.is_talk(message):
             window.messages[message.id] = translate.message(message, self._bot_id)
             for message_id in sorted(window.messages)[: -window.depth - _HEADROOM]:
                 del window.messages[message_id]
@@ -145,7 +145,7 @@ class Context:
             window.depth = depth if isinstance(error, discord.Forbidden | discord.NotFound) else 0
             return
         for message in page:
-            if not message.is_system():
+            if translate.is_talk(message):
                 window.messages.setdefault(message.id, translate.message(message, self._bot_id))
 
     async def _fetch(self, channel: discord.abc.Messageable, message_id: int) -> discord.Message | None:

@@ -44,7 +44,7 @@ class Questions:
         self._bursts = bursts
 
     async def take(self, source: discord.Message, channel: Channel) -> None:
-        if source.author.id == self._bot.id or source.is_system():
+        if source.author.id == self._bot.id or not translate.is_talk(source):
             return
         if source.author.bot or source.webhook_id:
             if self.mentions_us(source):
