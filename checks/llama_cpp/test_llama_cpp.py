@@ -84,7 +84,7 @@ async def test_a_wrong_key_opens_the_breaker(start_llama):
     assert (await endpoints(providers))[0].fault == "denied"
 
 
-async def test_an_image_that_it_cannot_see_is_the_requests_fault(start_llama):
+async def test_it_answers_without_an_image_that_it_cannot_see(start_llama):
     picture = UserMessage(text="Look", images=(Image(media_type="image/png", data=b"x"),))
-    with pytest.raises(Notice, match="could not take this request"):
-        await ask(await start_llama(), Prompt(messages=(picture,)))
+    answer = await ask(await start_llama(), Prompt(messages=(picture,)))
+    assert "cannot see images" in answer.completion.note

@@ -3,8 +3,10 @@
 import asyncio
 import json
 from base64 import b64encode, urlsafe_b64encode
+from typing import Literal
 
 import pytest
+from pydantic import BaseModel
 
 from kibitz import (
     AssistantMessage,
@@ -17,6 +19,7 @@ from kibitz import (
     ToolSpec,
     UserMessage,
 )
+from kibitz.tools import Tool
 from tests.support.model_server import BREAK, HANG, UNFINISHED, Call, Error, Finish, ModelServer, Thinking
 from tests.support.processes import eventually
 from tests.support.vendors.anthropic import Anthropic
@@ -142,14 +145,35 @@ async def test_a_tool_loop_goes_round_with_its_signed_reasoning(providers, vendo
         assert ("Let me look." if kind == "deepseek" else Thinking.signature) in sent
 
 
+class Stop(BaseModel):
+    nights: int
+
+
+async def plan(first: Stop, stars: Literal[3, 4] = 3, budget: float | None = None):
+    """Plan a trip."""
+
+
+async def test_the_schemas_that_pydantic_and_mcp_servers_write_arrive_whole(providers, vendor, kind):
+    properties = {"id": {"anyOf": [{"type": ["string", "boolean"]}, {"const": 7}]}, "anything": True}
+    draft = "http://json-schema.org/draft-07/schema#"
+    schema = {"$schema": draft, "type": "object", "properties": properties, "additionalProperties": False}
+    tools = Tool.of(plan).spec, ToolSpec(name="mcp_find", description="", parameters=schema)
+
+    await ask(providers, WEATHER.model_copy(update={"tools": tools}))
+
+    sent = json.dumps(vendor.requests[0]["tools"])
+    assert all(word in sent for word in ("nights", "[3, 4]", '"number"', "boolean", "anything"))
+    assert kind == "ollama" or all(json.dumps(tool.parameters) in sent for tool in tools)
+
+
 async def test_another_vendors_tool_round_is_rebuilt_without_its_signatures(providers, vendor):
     foreign = {
         "source": "other/1:x",
         "content": [{"type": "thinking", "thinking": "hm", "signature": "FOREIGN"}],
     }
-    call = ToolCall(id="functions.forecast:0", name="forecast", arguments={"city": "Oslo"})
+    call = ToolCall(id="functions.forecast:0", name="functions.forecast", arguments={"city": "Oslo"})
     round_ = (
-        AssistantMessage(tool_calls=(call,), native=foreign),
+        AssistantMessage(text="\n\n", tool_calls=(call,), native=foreign),
         ToolResult(call_id=call.id, name=call.name, text="Sleet."),
     )
 

@@ -37,7 +37,9 @@ class Anthropic(Wire):
             "max_tokens: Field required": "max_tokens" in self.body,
             "first message must use the user role": messages[0]["role"] == "user",
             "A maximum of 4 blocks with cache_control": json.dumps(self.body).count('"cache_control"') <= 4,
-            "text content blocks must be non-empty": all(block.get("text") != "" for block in blocks),
+            "text content blocks must contain non-whitespace text": all(
+                block["text"].strip() for block in blocks if block["type"] == "text"
+            ),
             "tool_use ids were found without tool_result blocks": uses == results,
             "tool_use.id: String should match pattern": all(re.fullmatch(r"[\w-]+", use) for use in uses),
         }

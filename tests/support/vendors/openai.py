@@ -1,5 +1,7 @@
 """OpenAI's chat completions, and the dialects of DeepSeek and OpenRouter."""
 
+import re
+
 from tests.support.vendors.steps import Error, Wire, event
 
 
@@ -9,6 +11,9 @@ class OpenAI(Wire):
     overflow = Error(400, "This model's maximum context length is 8192 tokens. However, you requested 9000.")
 
     def mistake(self):
+        calls = [call for message in self.body["messages"] for call in message.get("tool_calls") or ()]
+        if not all(re.fullmatch(r"[a-zA-Z0-9_-]+", call["function"]["name"]) for call in calls):
+            return "Invalid 'function.name': string does not match pattern."
         unanswered = set()
         for message in self.body["messages"]:
             if message["role"] == "tool":

@@ -56,6 +56,7 @@ class Call:
         self._rooms = {option.model: option.model.prompt_tokens for option in options}
         self._backoffs = iter(BACKOFF_SECONDS)
         self._trims: Counter[Model] = Counter()
+        self._unable: set[tuple[Model, Fault]] = set()
         self._failures: Counter[str] = Counter()
         self._tried: set[str] = set()
         self._given_up: set[str] = set()
@@ -103,7 +104,9 @@ class Call:
             log.warning("A model failed", endpoint=ticket.source, fault=failure.fault.value, error=words)
             if attempt.wrote_text:
                 emit(Restart())
-            if not (failure.fault is Fault.OVERFLOW and self._trim(model, fitted)):
+            if self._leave_out(model, failure.fault, fitted):
+                self._tried.add(ticket.source)  # a model that is able goes first
+            elif not (failure.fault is Fault.OVERFLOW and self._trim(model, fitted)):
                 self._note_failure(ticket.source, failure.fault)
             return None
         notes = [*fitted.notes, completion.note]
@@ -113,7 +116,16 @@ class Call:
         return replace(completion, note=" ".join(filter(None, notes)))
 
     def _fit(self, model: Model, room: int | None) -> Fitted:
-        return fit(self._prompt, images=model.images, tools=model.tools, room=room)
+        images = model.images and (model, Fault.NO_IMAGES) not in self._unable
+        tools = model.tools and (model, Fault.NO_TOOLS) not in self._unable
+        return fit(self._prompt, images=images, tools=tools, room=room)
+
+    def _leave_out(self, model: Model, fault: Fault, refused: Fitted) -> bool:
+        """Do without what the model turned out not to take, and say whether that changed the prompt."""
+        if fault not in (Fault.NO_IMAGES, Fault.NO_TOOLS):
+            return False
+        self._unable.add((model, fault))
+        return self._fit(model, self._rooms[model]) != refused
 
     def _trim(self, model: Model, too_long: Fitted) -> bool:
         """Halve the model's room, and say whether that made the prompt any shorter."""

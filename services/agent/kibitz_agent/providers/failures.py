@@ -21,6 +21,8 @@ class Fault(StrEnum):
     DENIED = "denied"
     NOT_FOUND = "not_found"
     BAD_REQUEST = "bad_request"
+    NO_IMAGES = "no_images"
+    NO_TOOLS = "no_tools"
     OVERFLOW = "overflow"
     EMPTY = "empty"
     REFUSED = "refused"
@@ -38,6 +40,7 @@ class Policy:
 UNAVAILABLE = "I can't reach a model right now. Try again in a minute."
 BUSY = "The model is too busy right now. Try again in a minute."
 _MISCONFIGURED = "The model's provider turned me away. Ask the bot's operator to look at the log."
+_NOT_TAKEN = "The model could not take this request. Reword it, or try /newchat."
 
 POLICIES = {
     Fault.DOWN: Policy(3, "count", UNAVAILABLE),
@@ -46,9 +49,9 @@ POLICIES = {
     Fault.RATE_LIMITED: Policy(3, "open", BUSY),
     Fault.DENIED: Policy(1, "open", _MISCONFIGURED),
     Fault.NOT_FOUND: Policy(1, "count", _MISCONFIGURED),
-    Fault.BAD_REQUEST: Policy(
-        1, "keep", "The model could not take this request. Reword it, or try /newchat."
-    ),
+    Fault.BAD_REQUEST: Policy(1, "keep", _NOT_TAKEN),
+    Fault.NO_IMAGES: Policy(1, "keep", _NOT_TAKEN),
+    Fault.NO_TOOLS: Policy(1, "keep", _NOT_TAKEN),
     Fault.OVERFLOW: Policy(1, "keep", "This is too long for the model. Shorten it, or try /newchat."),
     Fault.EMPTY: Policy(2, "keep", "The model gave an empty answer. Please ask again."),
     Fault.REFUSED: Policy(1, "keep", "The model declined to answer that."),
@@ -66,12 +69,18 @@ _OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|prompt is too long|maximum number of tokens|too many tokens",
     re.IGNORECASE,
 )
-# Google answers a wrong key with a 400, as Anthropic does an empty account.
-_DENIED = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|credit balance is too low")
+# OpenAI's 429 for one request that is larger than a minute's allowance, which no wait would mend.
+_OVER_ALLOWANCE = re.compile(r"Request too large for")
+# A wrong key, an empty account or a barred country: Google and Anthropic answer 400, and OpenAI 429.
+_DENIED = re.compile(
+    r"API_KEY_INVALID|API key (not valid|expired)|User location is not supported"
+    r"|credit balance is too low|specified (workspace )?API usage limits|insufficient_quota"
+)
 # OpenRouter answers a flagged prompt with a 403: one member must not open a breaker for all.
 _FLAGGED = re.compile(r"flagged|moderation|guardrail|request blocked", re.IGNORECASE)
-# An image for a model that cannot see gets a 500 from llama.cpp and Ollama, and a 404 from OpenRouter.
-_UNABLE = re.compile(r"image input|support tool use", re.IGNORECASE)
+# These come with a 400, 404 or 500, from Ollama, vLLM, llama.cpp and OpenRouter.
+_NO_IMAGES = re.compile(r"image input|not a multimodal model|not support multimodal", re.IGNORECASE)
+_NO_TOOLS = re.compile(r"support tool( use|s)|--enable-auto-tool-choice|requires --jinja", re.IGNORECASE)
 _STATUS_IN_STREAM = re.compile(r"\(code: ([45]\d\d)\)")
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 
@@ -102,16 +111,20 @@ def classify(error: Exception) -> Failure:
 
 def _fault(status: int | None, classes: set[str], words: str) -> Fault:
     """Classes are known by name, since importing LangChain's would make this module slow to import."""
-    if status != 429 and ("ContextOverflowError" in classes or _OVERFLOW.search(words)):
-        return Fault.OVERFLOW
-    if _UNABLE.search(words):
-        return Fault.BAD_REQUEST
-    if status is None:
-        return Fault.UNFINISHED if "IncompleteStreamError" in classes else Fault.DOWN
     if status == 403:
         return Fault.REFUSED if _FLAGGED.search(words) else Fault.DENIED
-    if _DENIED.search(words):
-        return Fault.DENIED
+    if status != 429 and ("ContextOverflowError" in classes or _OVERFLOW.search(words)):
+        return Fault.OVERFLOW
+    for pattern, fault in (
+        (_OVER_ALLOWANCE, Fault.OVERFLOW),
+        (_NO_IMAGES, Fault.NO_IMAGES),
+        (_NO_TOOLS, Fault.NO_TOOLS),
+        (_DENIED, Fault.DENIED),
+    ):
+        if pattern.search(words):
+            return fault
+    if status is None:
+        return Fault.UNFINISHED if "IncompleteStreamError" in classes else Fault.DOWN
     return _STATUSES.get(status, Fault.BAD_REQUEST if status < 500 else Fault.DOWN)
 
 

@@ -1,5 +1,6 @@
 """Writes a prompt as LangChain's messages and tools."""
 
+import re
 from base64 import b64encode
 from dataclasses import dataclass
 from typing import Any
@@ -61,19 +62,27 @@ def _message(message: ChatMessage) -> BaseMessage:
             return HumanMessage([*images, _text(message.text)] if message.text.strip() else [*images])
         case ToolResult():
             return ToolMessage(
-                message.text or "(nothing)",
+                message.text if message.text.strip() else "(nothing)",
                 tool_call_id=message.call_id,
-                name=message.name,
+                name=_tool_name(message.name),
                 status="error" if message.failed else "success",
             )
         case AssistantMessage():
             native: dict[str, Any] = message.native
             return AIMessage(
-                native.get("content", message.text),
-                tool_calls=[{"id": c.id, "name": c.name, "args": c.arguments} for c in message.tool_calls],
+                native.get("content", message.text if message.text.strip() else ""),  # Claude refuses blanks
+                tool_calls=[
+                    {"id": call.id, "name": _tool_name(call.name), "args": call.arguments}
+                    for call in message.tool_calls
+                ],
                 additional_kwargs=native.get("additional_kwargs", {}),
                 response_metadata=native.get("response_metadata", {}),
             )
+
+
+def _tool_name(name: str) -> str:
+    """A model may make up a name that vendors refuse, and it would fail every turn that has it in the log."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
 
 
 def _text(text: str) -> Block:

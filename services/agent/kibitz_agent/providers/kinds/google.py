@@ -1,8 +1,11 @@
 """Google's Gemini API."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import httpx2
 from google import genai
-from google.genai.types import HttpOptions
+from google.genai.types import FunctionDeclaration, HttpOptions, Tool
 from langchain_google_genai import ChatGoogleGenerativeAI
 
 from kibitz_agent.providers.chat_model import ChatModelProvider
@@ -14,6 +17,21 @@ from kibitz_runtime.config.providers import ModelConfig
 async def _limit_connecting(request: httpx2.Request) -> None:
     """The SDK overrides the client's time-outs in each request, and knows only one for all stages."""
     request.extensions["timeout"] = httpx2.Timeout(TIMEOUT).as_dict()
+
+
+class _ChatWithJsonSchemas(ChatGoogleGenerativeAI):
+    """LangChain rewrites schemas in Gemini's older dialect, and one `Literal[1, 2]` then fails every call."""
+
+    def bind_tools(self, tools: Sequence[Any], *_: Any, **options: Any) -> Any:
+        declarations = [
+            FunctionDeclaration(
+                name=function["name"],
+                description=function["description"],
+                parameters_json_schema=function["parameters"],
+            )
+            for function in (tool["function"] for tool in tools)
+        ]
+        return self.bind(tools=[Tool(function_declarations=declarations)], **options)
 
 
 class Client(Connection):
@@ -34,7 +52,7 @@ class Client(Connection):
 
     def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
         thinks = settings.reasoning_effort != "none"
-        chat = ChatGoogleGenerativeAI(
+        chat = _ChatWithJsonSchemas(
             model=name,
             base_url=self._address.base_url,
             api_key=self._address.api_key,

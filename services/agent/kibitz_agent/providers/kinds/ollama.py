@@ -1,6 +1,12 @@
 """Ollama's own protocol, in which a request can set the size of the context."""
 
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
 import httpx
+from langchain_core.utils.json_schema import dereference_refs
 from langchain_ollama import ChatOllama
 
 from kibitz_agent.providers.chat_model import ChatModelProvider
@@ -11,13 +17,46 @@ from kibitz_runtime.config.providers import ModelConfig
 _THINK: dict[str | None, bool | str] = {"none": False, "minimal": "low", "xhigh": "high", "max": "high"}
 
 
+class _ChatWithPlainSchemas(ChatOllama):
+    """Of a parameter, Ollama's SDK keeps only `type`, `items`, `enum` and `description`."""
+
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Any:
+        functions = [tool["function"] for tool in tools]
+        plain = [function | {"parameters": _plain(function["parameters"])} for function in functions]
+        return self.bind(tools=[{"type": "function", "function": function} for function in plain], **options)
+
+
+def _plain(parameters: dict[str, Any]) -> dict[str, Any]:
+    with suppress(KeyError, ValueError):  # one tool's stray reference must not fail every call
+        parameters = dereference_refs(parameters)
+    properties = parameters.get("properties", {})
+    return {
+        "properties": {
+            name: _plain_parameter(schema) if isinstance(schema, dict) else {}
+            for name, schema in properties.items()
+        },
+        "required": parameters.get("required", []),
+    }
+
+
+def _plain_parameter(schema: dict[str, Any]) -> dict[str, Any]:
+    """An optional value gets its type, and a shape that would be dropped is told in the description."""
+    shapes = [shape for shape in schema.get("anyOf", ()) if shape != {"type": "null"}]
+    if len(shapes) == 1 and isinstance(shapes[0], dict):
+        schema = shapes[0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    if not schema.keys() & {"properties", "additionalProperties", "anyOf", "oneOf", "allOf"}:
+        return schema
+    shape = json.dumps({key: value for key, value in schema.items() if key != "description"})
+    return schema | {"description": f"{schema.get('description', '')} JSON Schema: {shape}".lstrip()}
+
+
 class Client(Connection):
     def __init__(self, address: Address) -> None:
         self._address = address
         self._connections = httpx.AsyncHTTPTransport(verify=tls(), limits=httpx.Limits(**LIMITS))
 
     def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
-        chat = ChatOllama(
+        chat = _ChatWithPlainSchemas(
             model=name,
             base_url=self._address.base_url.removesuffix("/v1"),
             client_kwargs={"verify": tls(), "headers": {"Authorization": f"Bearer {self._address.api_key}"}},

@@ -1,5 +1,6 @@
 """OpenAI, and every server that speaks its protocol."""
 
+import re
 from typing import Any
 
 import httpx2
@@ -10,6 +11,10 @@ from kibitz_agent.providers.kinds import OPENAIS_OWN, Address, Connection
 from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
 from kibitz_runtime.config.providers import ModelConfig
 
+_REASONS = re.compile(r"(gpt-([5-9]|\d\d)|o\d|codex)(?!.*(chat|search))")
+_RESPONSES = {"use_responses_api": True, "store": False, "include": ["reasoning.encrypted_content"]}
+"""From GPT-5.4 on, only the Responses API takes tools with reasoning. Left to itself, it stores each chat."""
+
 
 class Client(Connection):
     def __init__(self, address: Address) -> None:
@@ -19,8 +24,10 @@ class Client(Connection):
     def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
         # ChatOpenAI renames `max_tokens` as OpenAI's models demand, to a field that other servers may ignore.
         chat = ChatOpenAI if self._address.is_vendors or OPENAIS_OWN.match(name) else BaseChatOpenAI
-        responses = None if self._address.is_vendors else False
-        return ChatModelProvider(chat(**self._arguments(name, settings), use_responses_api=responses))
+        api = (
+            _RESPONSES if self._address.is_vendors and _REASONS.match(name) else {"use_responses_api": False}
+        )
+        return ChatModelProvider(chat(**self._arguments(name, settings) | api))
 
     async def aclose(self) -> None:
         await self._http.aclose()
