@@ -163,7 +163,10 @@ async def test_the_schemas_that_pydantic_and_mcp_servers_write_arrive_whole(prov
 
     sent = json.dumps(vendor.requests[0]["tools"])
     assert all(word in sent for word in ("nights", "[3, 4]", '"number"', "boolean", "anything"))
-    assert kind == "ollama" or all(json.dumps(tool.parameters) in sent for tool in tools)
+    if kind in ("google", "ollama"):
+        assert "$" not in sent
+    else:
+        assert all(json.dumps(tool.parameters) in sent for tool in tools)
 
 
 async def test_another_vendors_tool_round_is_rebuilt_without_its_signatures(providers, vendor):

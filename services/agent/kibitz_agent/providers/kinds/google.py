@@ -11,6 +11,7 @@ from langchain_google_genai import ChatGoogleGenerativeAI
 from kibitz_agent.providers.chat_model import ChatModelProvider
 from kibitz_agent.providers.kinds import Address, Connection
 from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
+from kibitz_agent.providers.kinds.schemas import inlined
 from kibitz_runtime.config.providers import ModelConfig
 
 
@@ -27,7 +28,7 @@ class _ChatWithJsonSchemas(ChatGoogleGenerativeAI):
             FunctionDeclaration(
                 name=function["name"],
                 description=function["description"],
-                parameters_json_schema=function["parameters"],
+                parameters_json_schema=inlined(function["parameters"]),
             )
             for function in (tool["function"] for tool in tools)
         ]

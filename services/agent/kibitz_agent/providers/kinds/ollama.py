@@ -1,17 +1,15 @@
 """Ollama's own protocol, in which a request can set the size of the context."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import httpx
-from langchain_core.utils.json_schema import dereference_refs
 from langchain_ollama import ChatOllama
 
 from kibitz_agent.providers.chat_model import ChatModelProvider
 from kibitz_agent.providers.kinds import Address, Connection
 from kibitz_agent.providers.kinds.http import LIMITS, TIMEOUT, tls
+from kibitz_agent.providers.kinds.schemas import flattened
 from kibitz_runtime.config.providers import ModelConfig
 
 _THINK: dict[str | None, bool | str] = {"none": False, "minimal": "low", "xhigh": "high", "max": "high"}
@@ -22,32 +20,8 @@ class _ChatWithPlainSchemas(ChatOllama):
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Any:
         functions = [tool["function"] for tool in tools]
-        plain = [function | {"parameters": _plain(function["parameters"])} for function in functions]
+        plain = [function | {"parameters": flattened(function["parameters"])} for function in functions]
         return self.bind(tools=[{"type": "function", "function": function} for function in plain], **options)
-
-
-def _plain(parameters: dict[str, Any]) -> dict[str, Any]:
-    with suppress(KeyError, ValueError):  # one tool's stray reference must not fail every call
-        parameters = dereference_refs(parameters)
-    properties = parameters.get("properties", {})
-    return {
-        "properties": {
-            name: _plain_parameter(schema) if isinstance(schema, dict) else {}
-            for name, schema in properties.items()
-        },
-        "required": parameters.get("required", []),
-    }
-
-
-def _plain_parameter(schema: dict[str, Any]) -> dict[str, Any]:
-    """An optional value gets its type, and a shape that would be dropped is told in the description."""
-    shapes = [shape for shape in schema.get("anyOf", ()) if shape != {"type": "null"}]
-    if len(shapes) == 1 and isinstance(shapes[0], dict):
-        schema = shapes[0] | {key: value for key, value in schema.items() if key != "anyOf"}
-    if not schema.keys() & {"properties", "additionalProperties", "anyOf", "oneOf", "allOf"}:
-        return schema
-    shape = json.dumps({key: value for key, value in schema.items() if key != "description"})
-    return schema | {"description": f"{schema.get('description', '')} JSON Schema: {shape}".lstrip()}
 
 
 class Client(Connection):
