@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint format bench chaos docs lock check-install check-discord check-llama
+.PHONY: install run test lint format bench chaos docs lock check-install check-deploy check-discord check-llama
 
 install: .venv/installed
 
@@ -43,6 +43,12 @@ docs: install
 # Installs the wheel and a git URL with plain pip, outside the checkout, and chats through each.
 check-install: install
 	checks/install.sh
+
+# Checks deploy/ without a Docker engine; docs/deployment.md says how.
+check-deploy: install
+	checks/deploy/install_tools.sh .venv/deploy
+	KIBITZ_MODEL=anthropic:claude-haiku-4-5 $(BIN)/kibitz setup --yes
+	PATH="$(CURDIR)/.venv/deploy/bin:$$PATH" $(BIN)/pytest checks/deploy --numprocesses 2 --dist loadfile
 
 # OPENAPI is the path of openapi.json from Discord's discord-api-spec.
 check-discord: install

@@ -22,7 +22,7 @@ def test_the_sample_configuration_loads(tmp_path, monkeypatch):
     (tmp_path / "kibitz.yaml").write_text(sample)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
     assert load_config(Environment(config=tmp_path / "kibitz.yaml")).models.deep == (
-        "claude:claude-sonnet-4-5",
+        "claude:claude-sonnet-5-5",
     )
 
 

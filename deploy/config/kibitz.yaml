@@ -10,7 +10,7 @@
 # These count only when .env has no KIBITZ_MODEL.
 #models:
 #  fast: ["anthropic:claude-haiku-4-5"]
-#  deep: ["anthropic:claude-sonnet-4-5"]
+#  deep: ["anthropic:claude-sonnet-5-5"]
 
 # Files and folders beside this file.
 #extensions: [weather.py]

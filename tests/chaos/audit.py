@@ -53,14 +53,18 @@ def _of_answer(asked, parts):
             yield "lost its table"
 
 
-def in_requests(requests):
-    """Each try of the model ends differently. Without a Stop button, an ending is a final answer."""
-    endings = defaultdict(set)
+def in_requests(requests, all_asked):
+    """Each try of the model ends differently. Without a Stop button, an ending is final, as a notice is."""
+    numbers = {str(asked.message.id): str(asked.number) for asked in all_asked}
+    outcomes = defaultdict(set)
     for request in requests:
         if request.status == 200 and isinstance(request.body, dict) and "'Stop'" not in str(request.body):
-            for number, attempt in re.findall(r"end(\d+)try(\d+)", request.body.get("content") or ""):
-                endings[number].add(attempt)
-    return [f"q{number} was answered twice, in place" for number, tries in endings.items() if len(tries) > 1]
+            text = request.body.get("content") or ""
+            for number, attempt in re.findall(r"end(\d+)try(\d+)", text):
+                outcomes[number].add(attempt)
+            for question_id in re.findall(r"Trace `(\d+)`", text):
+                outcomes[numbers[question_id]].add("notice")
+    return [f"q{number} was answered twice, in place" for number, all_ in outcomes.items() if len(all_) > 1]
 
 
 def _out_of_order(all_asked):

@@ -46,7 +46,7 @@ async def weather(folder, *, turns, seed, without=None):
             await eventually(lambda: _is_tidy(stack.broker), timeout=15)
         findings = [
             *audit.in_channels(crowd.asked),
-            *audit.in_requests(stack.discord.requests()),
+            *audit.in_requests(stack.discord.requests(), crowd.asked),
             *audit.in_stamps((folder / "stamps.txt").read_text(), oracle.stamps_seen),
             *audit.in_bill(oracle.billed, cap),
             *await audit.in_redis(stack.broker),

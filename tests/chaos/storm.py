@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections import Counter
+from contextlib import suppress
 
 import httpx
 
@@ -85,15 +86,15 @@ class Storm:
         """A proxy gives up on a post, which reaches Discord all the same."""
         discord = self._stack.discord
         fault = discord.fail(lambda r: r.matches(POSTS) and not r.body.get("attachments"), 504, times=3)
-        await asyncio.sleep(3)
+        with suppress(TimeoutError):
+            await discord.until(lambda: len(fault.requests) == fault.times, timeout=15)
         fault.cancel()
-        async with httpx.AsyncClient(
-            headers={"Authorization": f"Bot {discord.token}"}, trust_env=False
-        ) as http:
+        await asyncio.sleep(2)
+        async with httpx.AsyncClient(trust_env=False) as http:
+            http.headers["Authorization"] = f"Bot {discord.token}"
             for request in fault.requests:
-                await asyncio.gather(
-                    http.post(discord.api_url + request.path, json=request.body), return_exceptions=True
-                )
+                with suppress(httpx.TransportError):  # another fault's doing
+                    await http.post(discord.api_url + request.path, json=request.body)
 
     async def _drop_socket(self, resumable):
         self._stack.discord.gateway.drop(resumable=resumable)

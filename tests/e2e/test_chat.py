@@ -4,6 +4,7 @@ import asyncio
 import re
 
 from kibitz_sandbox.permissions import Permission
+from tests.support.club import Club
 from tests.support.model_server import UNFINISHED, Error
 from tests.support.processes import eventually
 
@@ -57,6 +58,16 @@ async def test_opening_a_thread_on_an_answer_asks_nothing(club):
     thread = club.discord.start_thread(club.ben, await club.ask("hello"), "about it")
     answer = await club.ask("go on", by=club.ben, where=thread)
     assert (thread.bot_messages, len(club.model.requests)) == ([answer], 2)
+
+
+async def test_without_the_message_content_intent_mentions_are_answered_and_blanks_are_not(stack):
+    stack.discord.settings.message_content = False
+    stack.configure(discord={"message_content": False}, defaults={"memory": False})
+    await stack.start("gateway", "agent")
+    club = Club(stack)
+    club.say("thanks", by=club.ben, reply_to=await club.ask("hello"), ping=False)
+    assert (await club.ask("and now?")).content.endswith("and now?")
+    assert (len(club.model.requests), "Ben" in club.prompt) == (2, False)
 
 
 async def test_the_owner_may_dm_and_a_stranger_gets_one_explanation(club):

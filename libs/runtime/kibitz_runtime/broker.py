@@ -1,8 +1,8 @@
 """The connection to Redis, which waits out an outage instead of failing."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from typing import Any, Self
 
@@ -41,7 +41,8 @@ class Broker(Redis):
             try:
                 # Not redis-py's socket_timeout: before Python 3.12, that can swallow a cancellation.
                 async with asyncio.timeout(2 * LONGEST_BLOCK_SECONDS):
-                    answer = await super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
+                    with _busy_is_away():
+                        answer = await super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
             except exceptions.AuthenticationError:
                 raise StartupError("Redis refused the password. Put the right one in REDIS_URL.") from None
             except AWAY as error:
@@ -88,7 +89,7 @@ class Broker(Redis):
     ) -> None:
         """Follow channels until cancelled. What was missed before `on_subscribed` is for it to fetch."""
         while True:
-            with suppress(*AWAY):
+            with suppress(*AWAY), _busy_is_away():
                 async with self.pubsub() as subscription:
                     await subscription.subscribe(*channels)
                     while True:
@@ -98,6 +99,17 @@ class Broker(Redis):
                         elif event["type"] == "subscribe" and event["data"] == len(channels):
                             await on_subscribed()
             await asyncio.sleep(RECONNECT_SECONDS)
+
+
+@contextmanager
+def _busy_is_away() -> Iterator[None]:
+    """Redis refuses every command while a long script runs, as that of a large restore does."""
+    try:
+        yield
+    except exceptions.ResponseError as error:
+        if str(error).startswith("BUSY "):
+            raise exceptions.ConnectionError(str(error)) from None
+        raise
 
 
 async def _next_event(subscription: PubSub) -> dict[str, Any]:

@@ -11,15 +11,13 @@ from kibitz_runtime.config.schema import DiscordConfig
 
 log = structlog.get_logger()
 
-INTENTS = discord.Intents(
-    guilds=True, guild_messages=True, dm_messages=True, message_content=True, voice_states=True
-)
+INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, voice_states=True)
 
 
 class Client(discord.AutoShardedClient):
     def __init__(self, config: DiscordConfig, logins: Logins) -> None:
         super().__init__(
-            intents=INTENTS,
+            intents=INTENTS | discord.Intents(message_content=config.message_content),
             activity=discord.CustomActivity(config.status) if config.status else None,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,

@@ -35,6 +35,10 @@ class DiscordConfig(Section):
     status: str = Field(
         default="Mention me, or try /help", max_length=128, description="The bot's status text."
     )
+    message_content: bool = Field(
+        default=True,
+        description="Ask for the Message Content intent. Without it the bot reads only DMs and mentions.",
+    )
     requests_per_second: int = Field(
         default=50, ge=5, description="Discord's global rate limit for this bot."
     )

@@ -74,7 +74,8 @@ class Questions:
         if source.author.bot or source.edited_at is None:
             return
         venue = await self._door.venue(channel)
-        if self._is_for_us(source, venue) or await self._turns.was_accepted(source.id):
+        is_heard = self._is_for_us(source, venue) or venue.server.is_present_at(venue.place)
+        if is_heard or await self._turns.was_accepted(source.id):
             edited = Edited(place=venue.place, message=self._message(source, venue))
             await self._control.submit(edited, lane=str(channel.id))
 

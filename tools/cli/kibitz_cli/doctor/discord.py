@@ -17,7 +17,9 @@ async def check(patient: Patient) -> AsyncIterator[Finding]:
     allowlist = patient.config.discord.server_allowlist
     async with inspecting(patient.environment) as discord:
         yield Finding("ok", f"The token is that of {discord.bot_name}.")
-        if discord.has_message_content:
+        if not patient.config.discord.message_content:
+            yield Finding("skip", "`discord.message_content` is off, so the bot reads only DMs and mentions.")
+        elif discord.has_message_content:
             yield Finding("ok", "The Message Content intent is on.")
         else:
             fix = "Turn it on under Bot in the developer portal."

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from qdrant_edge import Bm25, Bm25Config, TokenizerType
 
-from kibitz_agent.memory.store.collections import Collections, Point, Vectors
+from kibitz_agent.memory.store.collections import Collections, Point, Query, Vectors
 from kibitz_agent.memory.store.embedders import Embedder
 from kibitz_agent.memory.store.filters import filter_of, payload_of
 from kibitz_agent.memory.store.ranking import CANDIDATES, ranked
@@ -18,7 +18,8 @@ from kibitz_agent.memory.wording import spoken
 from kibitz_contracts.memory import Memory, Reindexed, Scope
 
 QUERY_LENGTH = 1000
-_REINDEXED_AT_ONCE = 128
+_REINDEXED_AT_ONCE = 100
+"""The most that Gemini embeds in one request."""
 
 
 class HybridStore:
@@ -44,7 +45,10 @@ class HybridStore:
             return []
         words = self._bm25.embed_query(query)
         vectors = Vectors(await self._embedder.query(query), words.indices, words.values)
-        hits = await self._collections.nearest(self._name, filter_of(scope), vectors, max(limit, CANDIDATES))
+        corpus = filter_of(Scope(space_id=scope.space_id))
+        hits = await self._collections.nearest(
+            self._name, Query(vectors, filter_of(scope), corpus, max(limit, CANDIDATES))
+        )
         return ranked(*hits, floor=self._floor, reader_id=scope.reader_id)[:limit]
 
     async def delete(self, scope: Scope) -> None:

@@ -97,7 +97,13 @@ async def _server(environment: Environment) -> AsyncIterator[Collections]:
     from kibitz_agent.memory.store.server import ServerCollections
 
     key = environment.qdrant_api_key.get_secret_value() if environment.qdrant_api_key else None
-    client = AsyncQdrantClient(url=environment.qdrant_url, api_key=key, timeout=30, check_compatibility=False)
+    client = AsyncQdrantClient(
+        url=environment.qdrant_url,
+        port=None,  # or it adds 6333 to an address that has no port
+        api_key=key,
+        timeout=30,
+        check_compatibility=False,
+    )
     try:
         yield ServerCollections(client)
     finally:
