@@ -89,7 +89,7 @@ async def test_a_voice_message_is_answered_like_text_and_its_words_stay_in_the_h
     greeting = await club.ask("Hi")
     answer = await club.answer_to(voice_message(club, spoken, reply_to=greeting))
     assert (answer.content, list(answer.attachments)) == ("Rainy.", [])
-    assert club.messages[-1][1].count("Ann: [Transcript of voice-message.ogg] ") == 1
+    assert words(club.messages[-1][1]).endswith(words(f"Ann: {QUESTION}"))
     await club.ask("And tomorrow?")
     assert words(club.prompt).count(HEARD) == 1
 

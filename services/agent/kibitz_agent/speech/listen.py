@@ -26,6 +26,8 @@ _MOST_FILES = 10
 _HEAD_SECONDS = 5
 _KEPT_SECONDS = 3600
 """How long a speech worker keeps a transcript."""
+_VOICE_MESSAGE = "voice-message."
+"""How Discord's apps and the sandbox name a recording."""
 _MENTION = re.compile(r"<@[!&]?\d+>")
 
 C = TypeVar("C", bound=Content)
@@ -121,6 +123,9 @@ def _holds_only(message: Message, files: Mapping[Attachment, Transcript]) -> boo
 
 
 def _wording(file: Attachment, transcript: Transcript) -> str:
+    """A voice message is its author's own words, and a small model would repeat a label."""
+    if transcript.text and file.name.startswith(_VOICE_MESSAGE):
+        return transcript.text
     if transcript.text:
         return f"[Transcript of {file.name}] {transcript.text}"
     return f"[{file.name} was skipped: {transcript.problem or 'it holds no speech'}.]"

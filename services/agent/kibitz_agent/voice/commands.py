@@ -63,7 +63,7 @@ class VoiceCommands:
         """Undo /voice optout."""
         ctx.writes += self._calls.choosing(ctx.member_id, heard=True)
         if (await Privacy(self._broker).wishes([ctx.member_id])).opted_out:
-            return "I still do not hear you, because you also opted out with `/privacy`. Undo that too."
+            return "I still do not hear you, because you also used `/privacy optout`. Undo that too."
         return "I hear you again when I am in your voice channel."
 
 
