@@ -9,6 +9,7 @@ import pytest
 
 from kibitz_agent.memory.takeout import WITHHELD
 from kibitz_contracts.base import Document
+from kibitz_contracts.speech import Transcribe, Transcript
 from kibitz_runtime.queue import Queue
 from kibitz_runtime.writes import Writer
 from kibitz_sandbox.messages import File
@@ -26,13 +27,15 @@ async def stack(tmp_path_factory):
 
 @pytest.fixture
 async def club(stack):
-    """Its summaries repeat every word."""
     club = MemoryClub(stack)
-    club.model.script = lambda body: (
-        body["messages"][-1]["content"] if "running summary" in str(body) else "Noted."
-    )
+    club.model.script = parrot
     yield club
     await club.settled()
+
+
+def parrot(body):
+    """Summaries repeat every word."""
+    return body["messages"][-1]["content"] if "running summary" in str(body) else "Noted."
 
 
 def diary(text):
@@ -55,15 +58,15 @@ async def until_gone(club, text):
 async def test_after_forget_neither_redis_nor_the_store_has_the_members_text(club, stack):
     other = MemoryClub(stack)
     other.guild.add_member(club.ann)
-    club.model.script = lambda body: (
-        body["messages"][-1]["content"] if "running summary" in str(body) else "Noted."
-    )
+    club.model.script = parrot
     await club.tell("Ben's cat is called Udon.", by=club.ben)
     await club.tell("My cat is called zx81qv.", files=diary("Dear zx81qv"))
     await club.tell("zx81qv again", where=club.discord.dm(club.ann))
     await club.tell("zx81qv elsewhere", where=other.general)
-    letter = club.mention("zx81qv", where=club.lounge)
-    await club.answer_to(letter)
+    spoken = club.say("", where=club.lounge, files=[File("voice-message.ogg", b"OggS")])
+    transcript = Transcribe(attachment_id=spoken.attachments[0].id, url="").key
+    await stack.broker.run("SET", transcript, Transcript(text="zx81qv").model_dump_json())
+    await club.tell("Listen", where=club.lounge, reply_to=spoken)
     turns = Queue(stack.broker, "turns")
     await Writer(stack.broker).write(
         turns.burying("1", Document(kind=f"zx81qv by {club.ann.id}").model_dump_json())
@@ -140,6 +143,19 @@ async def test_a_deleted_message_takes_its_turn_files_memories_and_summary(club)
     club.discord.delete(await club.tell("qq77zz", files=diary("qq77zz")))
     await until_gone(club, "qq77zz")
     assert await club.holders_of("ab12cd")
+
+
+async def test_a_picture_goes_with_its_question_and_is_drawn_anew_for_the_next(club, stack):
+    await stack.start("render")
+    club.model.script = lambda body: "| Name | Code |\n|---|---|\n| Ann | pp22nn |"
+    question = await club.tell("A table, please")
+    club.discord.delete(question)
+
+    async def has_no_blob():
+        return not [key for key in await club.holders_of("pp22nn") if ":render:cache:" not in key]
+
+    await eventually(has_no_blob)
+    assert (await club.ask("The same, please", by=club.ben)).files[0].data.startswith(b"\x89PNG")
 
 
 async def test_a_deleted_question_is_forgotten_in_the_thread_that_it_opened(club):

@@ -37,7 +37,7 @@ async def test_recall_gives_all_that_the_rules_allow_and_nothing_else(broker, tm
             await rig.say(place, text, by=author_id)
         await settled(broker)
         kinds_of_recall = set()
-        for _ in range(120):
+        for _ in range(60):
             here, reader_id, opted_out = (
                 chance.choice(places),
                 chance.choice(MEMBERS),

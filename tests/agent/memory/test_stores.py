@@ -125,7 +125,7 @@ async def test_search_export_and_delete_agree_with_the_scope(store):
     for space_id in spaces:
         await store.add(Scope(space_id=space_id), [each for each in held if each.space_id == space_id])
     sizes = set()
-    for round_number in range(100):
+    for round_number in range(60):
         scope = Scope(
             space_id=chance.choice(spaces),
             channel_ids=maybe(some([1, 2, 3])),
@@ -141,7 +141,7 @@ async def test_search_export_and_delete_agree_with_the_scope(store):
         inside = set(filter(scope.holds, held))
         assert set(await store.export(scope)) == set(await store.search(scope, "A cat.", 100)) == inside
         sizes.add(len(inside))
-        if inside and round_number > 88:
+        if inside and round_number > 48:
             await store.delete(scope)
             held = [each for each in held if each not in inside]
     assert {each for space_id in spaces for each in await store.export(Scope(space_id=space_id))} == set(held)

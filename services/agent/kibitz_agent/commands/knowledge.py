@@ -19,8 +19,7 @@ from kibitz_agent.files import FileReader, Text, Unreadable
 from kibitz_agent.history.attachments import Attachments
 from kibitz_agent.hub.host import Context
 from kibitz_agent.memory.knowledge import Knowledge
-from kibitz_agent.memory.remembering import PASSAGE_LENGTH
-from kibitz_agent.text.splitter import split
+from kibitz_agent.memory.passages import passages_of
 from kibitz_contracts.chat import Attachment
 from kibitz_contracts.memory import Source
 from kibitz_contracts.replies import Reply
@@ -84,7 +83,7 @@ class KnowledgeCommands:
                 f"My operator allows a server {most} documents. Remove one with `/knowledge remove`."
             )
         text = await self._read(file, url)
-        if not (passages := await asyncio.to_thread(split, text.text, PASSAGE_LENGTH)):
+        if not (passages := await asyncio.to_thread(passages_of, text.text)):
             raise Notice(f"I found no text in `{name}`.")
         source = Source(name=name, channel_ids=channel_ids, passages=len(passages))
         await self._list(ctx, source_id, source, replaced)

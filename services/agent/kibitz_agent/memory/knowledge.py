@@ -11,7 +11,7 @@ from kibitz_runtime.broker import Broker
 from kibitz_runtime.writes import Writer
 
 KINDS = frozenset({"knowledge"})
-MOST_PASSAGES = 4
+MOST_PASSAGES = 6
 """In one prompt."""
 
 

@@ -7,7 +7,7 @@ from kibitz_agent.history.records import Exchange
 from kibitz_agent.history.tombstones import guarded
 from kibitz_agent.history.wording import said
 from kibitz_agent.memory.handlers import Handlers
-from kibitz_agent.text.splitter import split
+from kibitz_agent.memory.passages import LONGEST, passages_of
 from kibitz_contracts.chat import Message, Place
 from kibitz_contracts.jobs import Question
 from kibitz_contracts.memory import Memory, Remember, Scope
@@ -17,8 +17,6 @@ from kibitz_runtime.privacy import Privacy
 from kibitz_runtime.queue import Job
 from kibitz_runtime.writes import Writes
 
-PASSAGE_LENGTH = 800
-"""About as much as a small embedding model reads."""
 LONGEST_MESSAGE = 8000
 
 
@@ -36,7 +34,7 @@ class Remembering:
         answer = {
             "kind": "answer",
             "id": f"{question.id}-answer",
-            "text": exchange.answer[:PASSAGE_LENGTH],
+            "text": exchange.answer[:LONGEST],
             "speaker": question.bot_name,
             "at": asked[0].at + 0.001,
         }
@@ -87,7 +85,5 @@ def memories_of(
             source_ids=(message.id,),
             private=private,
         )
-        for number, text in enumerate(
-            split(said(message, named=False)[:LONGEST_MESSAGE], PASSAGE_LENGTH) or ["…"]
-        )
+        for number, text in enumerate(passages_of(said(message, named=False)[:LONGEST_MESSAGE]) or ["…"])
     ]

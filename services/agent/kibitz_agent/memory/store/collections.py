@@ -18,6 +18,14 @@ class Vectors(NamedTuple):
     word_weights: list[float]
 
 
+class Query(NamedTuple):
+    vectors: Vectors
+    where: Json
+    corpus: Json
+    """The memories among which a word's rarity is judged."""
+    limit: int
+
+
 class Point(NamedTuple):
     id: str
     vectors: Vectors
@@ -31,10 +39,8 @@ class Collections(Protocol):
 
     async def upsert(self, name: str, points: list[Point]) -> None: ...
 
-    async def nearest(
-        self, name: str, where: Json, query: Vectors, limit: int
-    ) -> tuple[list[Hit], list[Hit]]:
-        """By meaning, and by words. A word's rarity is judged within the filter alone."""
+    async def nearest(self, name: str, query: Query) -> tuple[list[Hit], list[Hit]]:
+        """By meaning, and by words."""
         ...
 
     async def read(self, name: str, where: Json, limit: int | None) -> list[str]: ...

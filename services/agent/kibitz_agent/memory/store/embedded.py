@@ -5,16 +5,19 @@ import fcntl
 import pickle
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, cast
 
-from kibitz_agent.memory.store.collections import Hit, Json, Point, Vectors
+from kibitz_agent.memory.store.collections import Hit, Json, Point, Query
 from kibitz_agent.memory.store.errors import StoreDown, StoreTaken
 
-FLUSH_SECONDS = 0.25
-"""Writes wait this long, to share one flush."""
+LULL_SECONDS = 0.3
+LATEST_FLUSH_SECONDS = 10
+MOST_UNFLUSHED = 100
+"""A flush holds up searches, so writes share one, in a lull if there is any. They can be found before it."""
 
 
 class EmbeddedCollections:
@@ -23,6 +26,8 @@ class EmbeddedCollections:
         self._line = ThreadPoolExecutor(1, "store")
         self._child: subprocess.Popen[bytes] | None = None
         self._children = 0
+        self._searched_at = 0.0
+        self._unflushed = 0
         self._flush: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -58,10 +63,9 @@ class EmbeddedCollections:
         await self._call("upsert", name, points)
         await self._flushed()
 
-    async def nearest(
-        self, name: str, where: Json, query: Vectors, limit: int
-    ) -> tuple[list[Hit], list[Hit]]:
-        return cast(tuple[list[Hit], list[Hit]], await self._call("nearest", name, where, query, limit))
+    async def nearest(self, name: str, query: Query) -> tuple[list[Hit], list[Hit]]:
+        self._searched_at = time.monotonic()
+        return cast(tuple[list[Hit], list[Hit]], await self._call("nearest", name, query))
 
     async def read(self, name: str, where: Json, limit: int | None) -> list[str]:
         return cast(list[str], await self._call("read", name, where, limit))
@@ -77,16 +81,21 @@ class EmbeddedCollections:
         await self._call("drop", name)
 
     async def _flushed(self) -> None:
-        async def flush() -> None:
-            await asyncio.sleep(FLUSH_SECONDS)
-            self._flush = None
-            await self._call("flush")
-
         writer = self._children
-        self._flush = self._flush or asyncio.create_task(flush())
+        self._unflushed += 1
+        self._flush = self._flush or asyncio.create_task(self._flush_in_a_lull())
         await asyncio.shield(self._flush)
         if self._children != writer:
             raise StoreDown("The embedded store's process ended before a write was safe.")
+
+    async def _flush_in_a_lull(self) -> None:
+        deadline = time.monotonic() + LATEST_FLUSH_SECONDS
+        while self._unflushed < MOST_UNFLUSHED and time.monotonic() < deadline:
+            await asyncio.sleep(LULL_SECONDS / 6)
+            if time.monotonic() > self._searched_at + LULL_SECONDS:
+                break
+        self._flush, self._unflushed = None, 0
+        await self._call("flush")
 
     async def _call(self, method: str, *arguments: object) -> Any:
         return await asyncio.wrap_future(self._line.submit(self._exchange, method, arguments))

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Protocol
 
 import httpx
@@ -18,6 +19,8 @@ from kibitz_runtime.errors import StartupError
 
 _PATHS = {"openai": "", "openrouter": "", "ollama": "/v1", "google": "/v1beta/openai"}
 """Where each kind of provider serves OpenAI's embeddings protocol."""
+
+_FEW = 4
 
 Encode = Callable[[str], list[float]]
 
@@ -35,11 +38,12 @@ class Embedder(Protocol):
 
 
 class LocalEmbedder:
-    """Documents take turns on one thread, so that a question never waits behind them."""
+    """A question never waits behind documents, nor a message behind a long document or a restore."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self._encode: Encode | None = None
+        self._bulk = asyncio.Lock()
         self._loading = asyncio.Lock()
         self._background = ThreadPoolExecutor(1, "embedding")
 
@@ -64,7 +68,8 @@ class LocalEmbedder:
 
     async def documents(self, texts: Sequence[str]) -> list[list[float]]:
         assert self._encode, "load comes first"
-        return [await asyncio.wrap_future(self._background.submit(self._encode, text)) for text in texts]
+        async with self._bulk if len(texts) > _FEW else nullcontext():
+            return [await asyncio.wrap_future(self._background.submit(self._encode, text)) for text in texts]
 
     async def query(self, text: str) -> list[float]:
         assert self._encode, "load comes first"
@@ -79,11 +84,19 @@ class ProviderEmbedder:
         self._addresses = addresses
         self._path = path
         self._http = http
+        self._slots = asyncio.Semaphore(_FEW)
 
     async def load(self) -> None:
         """There is nothing to load."""
 
     async def documents(self, texts: Sequence[str]) -> list[list[float]]:
+        async with self._slots:
+            return await self._embed(texts)
+
+    async def query(self, text: str) -> list[float]:
+        return (await self._embed([text]))[0]
+
+    async def _embed(self, texts: Sequence[str]) -> list[list[float]]:
         cause = ""
         for address in self._addresses:
             try:
@@ -99,9 +112,6 @@ class ProviderEmbedder:
                 return [item["embedding"] for item in response.json()["data"]]
             cause = f"status {response.status_code}"
         raise StoreDown(f"The embedding model {self.name} does not answer ({cause}).")
-
-    async def query(self, text: str) -> list[float]:
-        return (await self.documents([text]))[0]
 
     def _url(self, address: Address) -> str:
         return f"{address.base_url.rstrip('/').removesuffix(self._path)}{self._path}/embeddings"

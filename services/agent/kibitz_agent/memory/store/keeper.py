@@ -18,7 +18,8 @@ from kibitz_runtime.tasks import in_background
 
 log = structlog.get_logger()
 
-SLOTS = 16
+SLOTS = 128
+"""Most of them only wait for the next flush."""
 JOB_SECONDS = 600
 DRAIN_SECONDS = 2
 RETRY_SECONDS = 1

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from kibitz_runtime.errors import StartupError
 
-FILES = ("tokenizer.json", "onnx/model.onnx")
+TOKENIZER = "tokenizer.json"
+MODELS = ("onnx/model_quantized.onnx", "onnx/model.onnx")
+"""The first that exists is used. It takes a quarter of the room, and finds as much."""
 MOST_TOKENS = 256
 
 
@@ -16,17 +18,16 @@ def is_prepared(name: str) -> bool:
 
 
 def prepare(name: str) -> list[Path]:
-    """Return the model's files. The first time, this downloads them."""
+    """Return the tokenizer's and the model's files. The first time, this downloads them."""
     if files := _at_hand(name):
         return files
-    from huggingface_hub import hf_hub_download
-
     try:
-        return [Path(hf_hub_download(name, file)) for file in FILES]
+        return _from_hub(name, offline=False)
     except Exception as error:  # noqa: BLE001 - the hub's client raises those of several libraries
         raise StartupError(
             f"Cannot get the embedding model {name} ({type(error).__name__}). It should be a Hugging Face "
-            f"repository or a folder with {' and '.join(FILES)}. Check the network, and `memory.embedding`."
+            f"repository or a folder with {TOKENIZER} and {MODELS[-1]}. "
+            "Check the network, and `memory.embedding`."
         ) from None
 
 
@@ -55,13 +56,25 @@ def load(name: str) -> Callable[[str], list[float]]:
 
 
 def _at_hand(name: str) -> list[Path] | None:
-    files = [Path(name).expanduser() / file for file in FILES]
-    if all(file.is_file() for file in files):
-        return files
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when huggingface_hub is imported
-    from huggingface_hub import hf_hub_download
-
+    folder = Path(name).expanduser()
+    for files in ([folder / TOKENIZER, folder / model] for model in MODELS):
+        if all(file.is_file() for file in files):
+            return files
     try:
-        return [Path(hf_hub_download(name, file, local_files_only=True)) for file in FILES]
+        return _from_hub(name, offline=True)
     except (OSError, ValueError):
         return None
+
+
+def _from_hub(name: str, *, offline: bool) -> list[Path]:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when huggingface_hub is imported
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def get(file: str) -> Path:
+        return Path(hf_hub_download(name, file, local_files_only=offline))
+
+    try:
+        return [get(TOKENIZER), get(MODELS[0])]
+    except EntryNotFoundError:
+        return [get(TOKENIZER), get(MODELS[1])]

@@ -11,6 +11,7 @@ from kibitz_agent.memory.store.collections import (
     Hit,
     Json,
     Point,
+    Query,
     Vectors,
 )
 
@@ -42,17 +43,17 @@ class ServerCollections:
         await self._client.upsert(self._prefix + name, converted)
         self._made.add(name)
 
-    async def nearest(
-        self, name: str, where: Json, query: Vectors, limit: int
-    ) -> tuple[list[Hit], list[Hit]]:
+    async def nearest(self, name: str, query: Query) -> tuple[list[Hit], list[Hit]]:
         if name not in self._made and not await self._client.collection_exists(self._prefix + name):
             return [], []
-        within = models.Filter.model_validate(where)
+        within, corpus = map(models.Filter.model_validate, (query.where, query.corpus))
         by_meaning = models.QueryRequest(
-            query=query.dense, using=DENSE, filter=within, limit=limit, with_payload=["memory"]
+            query=query.vectors.dense, using=DENSE, filter=within, limit=query.limit, with_payload=["memory"]
         )
-        rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=within))
-        by_words = by_meaning.model_copy(update={"query": _sparse(query), "using": WORDS, "params": rarity})
+        rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=corpus))
+        by_words = by_meaning.model_copy(
+            update={"query": _sparse(query.vectors), "using": WORDS, "params": rarity}
+        )
         answers = await self._client.query_batch_points(self._prefix + name, [by_meaning, by_words])
         dense, words = ([(_memory(point), point.score) for point in answer.points] for answer in answers)
         return dense, words

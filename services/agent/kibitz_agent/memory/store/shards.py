@@ -7,6 +7,7 @@ In the agent's process that would stall every answer.
 import pickle
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import qdrant_edge as edge
@@ -20,15 +21,18 @@ from kibitz_agent.memory.store.collections import (
     Hit,
     Json,
     Point,
+    Query,
     Vectors,
 )
 
 _PAGE = 1000
+_REST = 50
 
 
 class Shards:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._rested_at = 0.0
         self._shards = {
             path.name: edge.EdgeShard.load(str(path))
             for path in sorted(folder.glob("[!.]*"))
@@ -47,20 +51,20 @@ class Shards:
         ]
         self._shards[name].update(edge.UpdateOperation.upsert_points(converted))
 
-    def nearest(self, name: str, where: Json, query: Vectors, limit: int) -> tuple[list[Hit], list[Hit]]:
+    def nearest(self, name: str, query: Query) -> tuple[list[Hit], list[Hit]]:
         if name not in self._shards:
             return [], []
-        within = _filter(where)
+        within, vectors = _filter(query.where), query.vectors
 
         def hits(nearest: edge.Query, params: edge.SearchParams | None = None) -> list[Hit]:
             request = edge.QueryRequest(
-                limit, query=nearest, filter=within, with_payload=["memory"], params=params
+                query.limit, query=nearest, filter=within, with_payload=["memory"], params=params
             )
             return [(_memory(point), point.score) for point in self._shards[name].query(request)]
 
-        rarity = edge.SearchParams(idf=edge.IdfParams(within))
-        by_words = hits(edge.Query.Nearest(_sparse(query), WORDS), rarity) if query.word_ids else []
-        return hits(edge.Query.Nearest(query.dense, DENSE)), by_words
+        rarity = edge.SearchParams(idf=edge.IdfParams(_filter(query.corpus)))
+        by_words = hits(edge.Query.Nearest(_sparse(vectors), WORDS), rarity) if vectors.word_ids else []
+        return hits(edge.Query.Nearest(vectors.dense, DENSE)), by_words
 
     def read(self, name: str, where: Json, limit: int | None) -> list[str]:
         found: list[str] = []
@@ -81,7 +85,7 @@ class Shards:
         if found := shard.count(edge.CountRequest(filter=within)):
             shard.update(edge.UpdateOperation.delete_points_by_filter(within))
         if scrub:
-            shard.optimize()
+            self._compact(shard)
             shard.flush()
         return found > 0
 
@@ -96,6 +100,11 @@ class Shards:
     def close(self) -> None:
         for shard in self._shards.values():
             shard.close()
+
+    def _compact(self, shard: edge.EdgeShard) -> None:
+        """Searches wait meanwhile, so it gets a small share of the time, however often it is asked."""
+        if (began := time.monotonic()) >= self._rested_at and shard.optimize():
+            self._rested_at = began + _REST * (time.monotonic() - began)
 
     def _create(self, name: str, size: int) -> edge.EdgeShard:
         """Built aside, so that a crash leaves no half of it. A write-ahead log would keep deleted text."""
