@@ -1,6 +1,7 @@
 """Builds the agent and runs it."""
 
 import asyncio
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 import httpx
@@ -64,78 +65,129 @@ CONTROL_SLOTS = 50
 
 
 async def run(config: Config, environment: Environment, lifecycle: Lifecycle) -> None:
-    limits, hub = config.limits, Hub()
     async with (
         Broker.at(environment.broker_url) as broker,
         httpx.AsyncClient(timeout=DOWNLOAD_SECONDS, follow_redirects=True) as http,
         FileReader() as reader,
     ):
-        servers, outbox, blobs = Servers(broker), Outbox(broker), Blobs(broker, limits)
-        turns, log, renderer = Turns(broker, limits), TurnLog(broker, limits), Renderer(broker, blobs, limits)
-        providers = Providers(config, broker, model=environment.model, extra=hub.providers)
-        memory = Memories(config, environment, broker, hub, providers, servers, http)
-        attachments = Attachments(http, reader, blobs, broker, limits)
-        conversation = Conversation(log, attachments, limits)
-        posts = Posts(outbox, blobs, limits)
-        confirmations = Confirmations(broker, posts)
-        loop_limits = LoopLimits(limits.tool_rounds, limits.tool_seconds, limits.tool_characters)
-        hosts = Hosts(
-            hub, providers, conversation, log, posts, confirmations, renderer, blobs, loop_limits, memory
-        )
-
-        chat, render = Chat(providers, hub, hosts, renderer, outbox), Render(renderer, providers)
-        calls = Calls(broker)
-        steps = Steps(
-            fetch_history=FetchHistory(conversation, memory.prompting, hub, hosts),
-            chat=chat,
-            talk=Talk(chat, render, calls, outbox),
-            listen=Listen(http, broker, outbox, limits),
-            speak=Speak(broker, outbox),
-            render=render,
-            send=Send(outbox, log, memory.remembering, blobs),
-        )
-        edge, interruptions = Edge(servers, outbox, config), Interruptions(turns, outbox, log, memory)
-        dispatch = Dispatch(hub, hosts, edge, steps.render, steps.send)
-
-        ChatCommands(steps, turns, interruptions, log, memory.erasure).setup(hub)
-        ConfigCommands(servers, config.defaults, providers).setup(hub)
-        AccessCommands(servers).setup(hub)
-        moderation = ModerationCommands(servers, turns, interruptions, Attributions(broker))
-        moderation.setup(hub)
-        ProviderCommands(providers, servers).setup(hub)
-        ToolCommands(servers, confirmations).setup(hub)
-        ReadingCommands(blobs, steps.send).setup(hub)
-        PrivacyCommands(memory, interruptions, steps.send, turns, blobs, broker).setup(hub)
-        KnowledgeCommands(memory.knowledge, servers, outbox, attachments, reader, config).setup(hub)
-        MemoryCommands(memory, Attributions(broker), servers, steps.send).setup(hub)
-        add_built_in(hub, config.tools, limits, reader)
-        VoiceCommands(calls, broker).setup(hub)
-        presence = presence_worker(config, broker, servers, hosts, edge)
-        await load_extensions(hub, config.extensions)
-
-        turn_worker = Worker(turns.queue, slots=config.workers.turns, timeout=2 * TURN_SECONDS)
-        turn_worker.on(Question, edge.around(partial(run_turn, steps=steps)), edge.last_words)
-        turn_worker.on(Command, edge.around(dispatch.run), edge.last_words)
-        control_worker = Worker(Queue(broker, CONTROL), slots=CONTROL_SLOTS, timeout=2 * TURN_SECONDS)
-        control_worker.on(Command, edge.around(dispatch.run), edge.last_words)
-        control_worker.on(Autocomplete, dispatch.suggest)
-        control_worker.on(StopAll, moderation.on_stop_all)
-        lookout = Lookout(providers)
-        control_worker.on(AskStanding, lookout.standing)
-        control_worker.on(Edited, interruptions.on_edited)
-        control_worker.on(Deleted, interruptions.on_deleted)
-        control_worker.on(Gone, interruptions.on_gone)
-
-        async with (
-            providers,
-            memory.running(),
-            in_background(Gauges(broker, providers.ledger).keep_fresh()),
-            in_background(keep_watch(broker, environment.webhook_url, lookout.trouble)),
-            in_background(servers.follow(), run_tasks(hub), offer_manifest(broker, dispatch.manifest())),
-        ):
+        agent = Agent(config, environment, broker, http, reader)
+        await load_extensions(agent.hub, config.extensions)
+        async with agent.providers, agent.memory.running(), agent.upkeep():
             lifecycle.ready_when(redis=broker.is_up)
+            drain_seconds = config.workers.drain_seconds
             await asyncio.gather(
-                turn_worker.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds),
-                control_worker.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds),
-                presence.work(lifecycle.stopping, drain_seconds=config.workers.drain_seconds),
+                *(worker.work(lifecycle.stopping, drain_seconds=drain_seconds) for worker in agent.workers)
             )
+
+
+class Agent:
+    """Puts the parts together. No part knows of it."""
+
+    def __init__(
+        self,
+        config: Config,
+        environment: Environment,
+        broker: Broker,
+        http: httpx.AsyncClient,
+        reader: FileReader,
+    ) -> None:
+        self._config, self._environment, self._broker = config, environment, broker
+        limits = config.limits
+        self._servers, self._outbox, self._blobs = Servers(broker), Outbox(broker), Blobs(broker, limits)
+        self._turns, self._log = Turns(broker, limits), TurnLog(broker, limits)
+        self._attachments = Attachments(http, reader, self._blobs, broker, limits)
+
+        self.hub = Hub()
+        self.providers = Providers(config, broker, model=environment.model, extra=self.hub.providers)
+        self.memory = Memories(config, environment, broker, self.hub, self.providers, self._servers, http)
+        self._lookout = Lookout(self.providers)
+
+        self._hosts = self._build_hosts()
+        self._steps = self._build_steps(http)
+        self._edge = Edge(self._servers, self._outbox, config)
+        self._interruptions = Interruptions(self._turns, self._outbox, self._log, self.memory)
+        self._dispatch = Dispatch(self.hub, self._hosts, self._edge, self._steps.render, self._steps.send)
+        self._moderation = ModerationCommands(
+            self._servers, self._turns, self._interruptions, Attributions(broker)
+        )
+
+        self._add_commands(reader)
+        add_built_in(self.hub, config.tools, limits, reader)
+        presence = presence_worker(config, broker, self._servers, self._hosts, self._edge)
+        self.workers = [self._turn_worker(), self._control_worker(), presence]
+
+    def upkeep(self) -> AbstractAsyncContextManager[None]:
+        return in_background(
+            self._servers.follow(),
+            offer_manifest(self._broker, self._dispatch.manifest()),
+            run_tasks(self.hub),
+            Gauges(self._broker, self.providers.ledger).keep_fresh(),
+            keep_watch(self._broker, self._environment.webhook_url, self._lookout.trouble),
+        )
+
+    def _build_hosts(self) -> Hosts:
+        limits = self._config.limits
+        posts = Posts(self._outbox, self._blobs, limits)
+        return Hosts(
+            hub=self.hub,
+            providers=self.providers,
+            conversation=Conversation(self._log, self._attachments, limits),
+            log=self._log,
+            posts=posts,
+            confirmations=Confirmations(self._broker, posts),
+            renderer=Renderer(self._broker, self._blobs, limits),
+            blobs=self._blobs,
+            limits=LoopLimits(limits.tool_rounds, limits.tool_seconds, limits.tool_characters),
+            memory=self.memory,
+        )
+
+    def _build_steps(self, http: httpx.AsyncClient) -> Steps:
+        hosts, broker, outbox = self._hosts, self._broker, self._outbox
+        chat = Chat(self.providers, self.hub, hosts, hosts.renderer, outbox)
+        render = Render(hosts.renderer, self.providers)
+        return Steps(
+            listen=Listen(http, broker, outbox, self._config.limits),
+            fetch_history=FetchHistory(hosts.conversation, self.memory.prompting, self.hub, hosts),
+            chat=chat,
+            talk=Talk(chat, render, Calls(broker), outbox),
+            render=render,
+            speak=Speak(broker, outbox),
+            send=Send(outbox, self._log, self.memory.remembering, self._blobs),
+        )
+
+    def _add_commands(self, reader: FileReader) -> None:
+        broker, servers, memory, send = self._broker, self._servers, self.memory, self._steps.send
+        for commands in (
+            ChatCommands(self._steps, self._turns, self._interruptions, self._log, memory.erasure),
+            ReadingCommands(self._blobs, send),
+            PrivacyCommands(memory, self._interruptions, send, self._turns, self._blobs, broker),
+            VoiceCommands(Calls(broker), broker),
+            self._moderation,
+            MemoryCommands(memory, Attributions(broker), servers, send),
+            ConfigCommands(servers, self._config.defaults, self.providers),
+            AccessCommands(servers),
+            ProviderCommands(self.providers, servers),
+            ToolCommands(servers, self._hosts.confirmations),
+            KnowledgeCommands(
+                memory.knowledge, servers, self._outbox, self._attachments, reader, self._config
+            ),
+        ):
+            commands.setup(self.hub)
+
+    def _turn_worker(self) -> Worker:
+        edge = self._edge
+        worker = Worker(self._turns.queue, slots=self._config.workers.turns, timeout=2 * TURN_SECONDS)
+        worker.on(Question, edge.around(partial(run_turn, steps=self._steps)), edge.last_words)
+        worker.on(Command, edge.around(self._dispatch.run), edge.last_words)
+        return worker
+
+    def _control_worker(self) -> Worker:
+        worker = Worker(Queue(self._broker, CONTROL), slots=CONTROL_SLOTS, timeout=2 * TURN_SECONDS)
+        worker.on(Command, self._edge.around(self._dispatch.run), self._edge.last_words)
+        worker.on(Autocomplete, self._dispatch.suggest)
+        worker.on(Edited, self._interruptions.on_edited)
+        worker.on(Deleted, self._interruptions.on_deleted)
+        worker.on(Gone, self._interruptions.on_gone)
+        worker.on(StopAll, self._moderation.on_stop_all)
+        worker.on(AskStanding, self._lookout.standing)
+        return worker

@@ -1,8 +1,8 @@
-"""The workflow: four steps."""
+"""The workflow: fetch history, chat, render, send. `listen` and `speak` act only on audio."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 from prometheus_client import Histogram
 
@@ -24,34 +24,33 @@ STEP_SECONDS = Histogram(
 )
 
 
+T = TypeVar("T")
+
+
 @dataclass(frozen=True)
 class Steps:
+    listen: Listen
     fetch_history: FetchHistory
     chat: Chat
     talk: Talk
     """In place of `chat`, for a question that was spoken in a call."""
     render: Render
-    send: Send
-    listen: Listen
     speak: Speak
+    send: Send
 
 
 async def run_turn(turn: Turn[Question], steps: Steps) -> None:
-    with _timed("listen"):
-        heard = await steps.listen(turn)
-    turn = heard.turn
-    with _timed("fetch_history"):
-        history = await steps.fetch_history(turn)
-    with _timed("talk" if turn.request.call_id else "chat"):
-        answer = await (steps.talk if turn.request.call_id else steps.chat)(turn, history)
-    with _timed("render"):
-        parts = await steps.render(turn, answer.text, [*heard.footnotes, *answer.footnotes])
-    with _timed("speak"):
-        parts = await steps.speak(heard, answer.text, parts)
-    with _timed("send"):
-        await steps.send(turn, parts, answer.exchange)
+    heard = await _timed("listen", steps.listen(turn))
+    turn, chat = heard.turn, steps.talk if turn.request.call_id else steps.chat
+
+    history = await _timed("fetch_history", steps.fetch_history(turn))
+    answer = await _timed("talk" if chat is steps.talk else "chat", chat(turn, history))
+    parts = await _timed("render", steps.render(turn, answer.text, [*heard.footnotes, *answer.footnotes]))
+    parts = await _timed("speak", steps.speak(heard, answer.text, parts))
+    await _timed("send", steps.send(turn, parts, answer.exchange))
 
 
-def _timed(step: str) -> AbstractContextManager[Any]:
-    mark(Event.STEP, step=step)
-    return STEP_SECONDS.labels(step).time()
+async def _timed(name: str, step: Awaitable[T]) -> T:
+    mark(Event.STEP, step=name)
+    with STEP_SECONDS.labels(name).time():
+        return await step
