@@ -169,6 +169,26 @@ async def test_a_redis_that_fills_up_is_left_as_it_was(source, target):
     assert await target.keys() == [b"kibitz:turn:9"]
 
 
+async def test_services_wait_out_a_swap_so_long_that_redis_calls_itself_busy(source, target):
+    await Writer(source).write([("SET", f"kibitz:attribution:1{number}", "") for number in range(10_000)])
+    backup, counts = await backup_of(source), set()
+
+    async def serve():
+        while True:
+            counts.add(await target.exists("kibitz:attribution:10", "kibitz:attribution:19999"))
+
+    await target.config_resetstat()
+    await target.config_set("busy-reply-threshold", 1)
+    try:
+        async with in_background(serve()):
+            await restore(target, backup, replace=False)
+            await eventually(lambda: 2 in counts)
+    finally:
+        await target.config_set("busy-reply-threshold", 5000)
+    assert "errorstat_BUSY" in await target.info("errorstats")
+    assert counts == {0, 2}
+
+
 async def test_a_restore_whose_memories_fail_says_so_and_is_finished_by_running_it_again(source, target):
     memory = Memory(id="1", text="hello", at=1, space_id=1, channel_id=5, audience_id=5)
     backup = await backup_of(source, Memories(archive=Archive(passages=(memory,))))

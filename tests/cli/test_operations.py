@@ -220,42 +220,28 @@ async def test_a_job_of_another_kind_is_replayed_as_it_was(club):
     await queue.cancel("odd")
 
 
-async def test_the_doctor_passes_a_sound_deployment_and_names_each_fault_with_its_fix(club, operator):
+async def test_the_doctor_passes_what_is_sound_and_names_each_fault_with_its_fix(club, operator):
     club.general.overwrite(club.discord.bot, deny=Permission.ATTACH_FILES)
-    variables = {"DISCORD_TOKEN": club.discord.token, "DISCORD_API_URL": club.discord.api_url}
-    sound = await operator.run(
-        "doctor", "redis", "discord", "models", "store", "--server", str(club.guild.id), **variables
-    )
-    assert sound.code == 0, sound
-    for words in (
-        "evicts nothing",
-        "intent is on",
-        "Attach Files in #general",
-        "test/1 answers",
-        "answer a search",
-    ):
-        assert words in sound.out
-
-    club.model.script = lambda _: Error(401, "Bad key")
+    club.model.script = lambda body: Error(401) if body["model"] == "locked" else "Hello"
     club.discord.settings.message_content = False
     await club.stack.broker.config_set("maxmemory-policy", "allkeys-lru")
-    webhook = f"{club.discord.api_url}/webhooks/1/hush"
-    ill = await operator.run(
-        "doctor",
-        "redis",
-        "discord",
-        "models",
-        "webhook",
-        "--server",
-        "5",
-        KIBITZ_WEBHOOK_URL=webhook,
-        **variables,
+    outcome = await operator.run(
+        *f"doctor redis discord models store webhook --server {club.guild.id}".split(),
+        DISCORD_TOKEN=club.discord.token,
+        DISCORD_API_URL=club.discord.api_url,
+        KIBITZ_WEBHOOK_URL=f"{club.discord.api_url}/webhooks/1/hush",
+        KIBITZ_MODELS__DEEP='["test:locked"]',
     )
     club.discord.settings.message_content = True
     await club.stack.broker.config_set("maxmemory-policy", "noeviction")
-    failed = [line.split()[1] for line in ill.out.splitlines() if line.startswith("FAIL")]
-    assert (ill.code, failed) == (1, ["redis", "discord", "discord", "models", "webhook"])
-    assert ill.out.count("Fix: ") >= len(failed) and "hush" not in ill.out + ill.err
+    assert outcome.code == 1
+    assert [" ".join(line.split()[:2]) for line in outcome.out.splitlines()[:-2] if line[0] != " "] == [
+        *("FAIL redis", "ok discord", "FAIL discord", "warn discord"),
+        *("ok models", "FAIL models", "ok store", "FAIL webhook"),
+    ]
+    assert outcome.out.count("Fix: ") == 5 and "Attach Files in #general" in outcome.out
+    assert "hush" not in outcome.out + outcome.err
+    assert (await operator.run("doctor", "redis")).code == 0
 
 
 async def test_a_backup_restores_whole_into_an_empty_stack(stack, operator):

@@ -10,7 +10,7 @@ from kibitz_runtime.config import Environment
 from kibitz_runtime.roster import Roster
 from kibitz_runtime.traces import KEEP_SECONDS
 
-_HOW_TO_ASK = "Mention the bot or reply to it, or let it answer everything there with `/channel`."
+_HOW_TO_ASK = "Mention the bot or reply to it, or let it answer everything there with `/access channel`."
 _SIGHTINGS = {
     "hidden": "No answer: the bot cannot read that channel. Give it View Channel and Read Message History.",
     "gone": "No answer: Discord has no such message. It was deleted, and had not addressed the bot.",
