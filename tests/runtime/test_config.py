@@ -71,6 +71,30 @@ def test_dotenv_is_read_and_the_real_environment_wins(folder):
     assert (environment.discord_token.get_secret_value(), environment.model) == ("abc", "c:d")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DISCORD_TOKEN: s3cret",
+        "DISCORD_TOKEN:s3cret",
+        'DISCORD_TOKEN="s3cret',
+        "set DISCORD_TOKEN=s3cret",
+        "DISCORD_TOKEN=“s3cret”",
+    ],
+)
+def test_a_line_of_dotenv_that_would_be_misread_is_named_but_not_quoted(folder, line):
+    (folder / ".env").write_text(f"# Mine\nLANG\n\n{line}\n", "utf-8")
+    with pytest.raises(StartupError, match=r"^\.env, line 4: ") as refusal:
+        load_environment()
+    assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_dotenv_in_another_encoding_is_refused(folder, encoding):
+    (folder / ".env").write_text("A=b\n" if "16" in encoding else "A=é\n", encoding)
+    with pytest.raises(StartupError, match="Save it as UTF-8"):
+        load_environment()
+
+
 def test_extensions_are_found_beside_the_file(folder):
     (folder / "etc").mkdir()
     (folder / "etc/bot.yaml").write_text(SAMPLE)
@@ -111,6 +135,13 @@ def test_only_a_service_that_needs_the_keys_must_have_them(folder):
         ),
         ("defaults:\n\tdms: off", "Indent with spaces, not tabs."),
         ("limits: {}\nlimits: {}", "line 2: this key is given twice."),
+        ("defaults:\n  prefix: !", "line 2: put a value that starts with ! in quotes."),
+        ("defaults:\n  persona: Rules: none", "put text that holds a colon in quotes."),
+        ("discord:\n  status: @me", "Put a value that starts with it in quotes."),
+        ("defaults:\n  persona: 2024-13-45", "looks like a date"),
+        ("defaults:\n\xa0\xa0dms: off", "Line 2 has a no-break space"),
+        ("defaults:\n  dms:\xa0off\n  memory: true", "Line 2 has a no-break space"),
+        (SAMPLE.replace("none", "“sk-1”"), "providers.home.endpoints[0].api_key is in curly quotes"),
         ("- a list", "should hold sections"),
         (SAMPLE.encode("cp1252"), "is not UTF-8 text. Save it as UTF-8."),
     ],
