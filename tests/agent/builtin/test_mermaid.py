@@ -75,6 +75,9 @@ def test_the_last_diagram_is_the_last_that_members_saw():
         ("pie chart of fruit; apples first", None),
         ("timeline of Rome.  Keep it short", None),
         ("sequenceDiagram of a login", None),
+        ("\ufeffgraph\xa0TD \xa0\xa0A --> B", "graph TD\n  A --> B"),
+        ("graph TD\t\nA --> B", "graph TD\t\nA --> B"),
+        ("`graph TD; A --> B`", "graph TD; A --> B"),
         (f"Add a cache to {fenced(GOOD)}", None),
     ],
 )

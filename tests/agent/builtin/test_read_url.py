@@ -23,7 +23,8 @@ ARTICLE = "The Sicilian Defence answers the king's pawn with the c-pawn, and fig
 def page(text):
     return f"""<html><head><title>Openings</title><script>track()</script></head><body>
         <nav><a href="/">Home</a> <a href="/shop">Our shop</a></nav>
-        <article><h1>The Sicilian</h1><p>{text}</p><p>See <a href="/najdorf">the Najdorf</a> next.</p></article>
+        <article><h1>The Sicilian</h1><p>{text}</p>
+        <p>See <a href="/najdorf">the Najdorf</a> next.</p></article>
         <footer>Cookie settings</footer></body></html>"""
 
 

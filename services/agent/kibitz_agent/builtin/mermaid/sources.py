@@ -14,7 +14,7 @@ _FIRST_LINE = re.compile(
             (?:\ +(?:TB|TD|BT|LR|horizontal):?)?
           | C4[A-Z][a-z]+ | quadrantChart | gantt | journey | mindmap | kanban
           | sankey | block | packet | treemap | --- | %%.*
-        )\ *[;\n]""",
+        )[ \t]*[;\n]""",
     re.VERBOSE,
 )
 
@@ -32,8 +32,10 @@ def unfenced(text: str) -> str:
 
 def pasted(text: str) -> str | None:
     """The source, if the text is Mermaid and not a description, which may also begin "pie" or "graph"."""
-    text = "\n".join(text.strip().splitlines())
-    source = unfenced(text) if text.startswith("```") and text.endswith("```") else text
+    # Source that is copied from a web page has no-break spaces.
+    text = "\n".join(text.lstrip("\ufeff").replace("\xa0", " ").strip().splitlines())
+    is_code = text.startswith("`") and text.endswith("`")
+    source = unfenced(text).strip("`") if is_code else text
     if "\n" not in source:
         # A command's option is one line. Where a pasted line break became a space, its indentation follows.
         source = re.sub(r"(?<! ) (?=  |\t)", "\n", source)
