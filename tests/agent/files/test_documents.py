@@ -1,10 +1,15 @@
 """PDF and Word documents become text in reading order, or a refusal that names the cause."""
 
+import struct
+import tracemalloc
+import zlib
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from docx import Document
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from PIL import Image
@@ -66,6 +71,25 @@ def test_form_fields_tracked_changes_and_text_boxes_read_as_word_shows_them():
     document = Document()
     document.element.body.insert(0, parse_xml(field))
     assert read(saved(document)).text == "New\n\nBoxed"
+
+
+@pytest.mark.parametrize("name", ["word/media/large.bmp", "word/footer9.xml"])
+def test_a_member_is_never_unpacked_past_the_size_that_it_states(name):
+    document = Document()
+    document.add_paragraph("Hello")
+    document.add_picture(BytesIO(saved(Image.new("RGB", (4, 4)), "PNG")))
+    document.part.relate_to(Part(PackURI(f"/{name}"), "application/x-large", bytes(40_000_000)), "large")
+    data = bytearray(saved(document))
+    entry = data.rindex(name.encode()) - 46  # in the central directory
+    struct.pack_into("<I", data, entry + 16, zlib.crc32(bytes(9)))
+    struct.pack_into("<I", data, entry + 24, 9)
+
+    tracemalloc.start()
+    try:
+        assert read(bytes(data)).text == "Hello"
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ from docx.oxml.xmlchemy import BaseOxmlElement
 
 from kibitz_agent.files.content import Text, Unreadable, parsing
 
-# python-docx loads every member of the archive, and XML grows about twentyfold as a tree.
-_MAX_UNPACKED_BYTES = 200_000_000
+# XML grows about twentyfold as a tree.
 _MAX_XML_BYTES = 30_000_000
 
 _PARAGRAPH, _RUN, _TABLE, _ROW, _CELL = map(qn, ("w:p", "w:r", "w:tbl", "w:tr", "w:tc"))
@@ -24,8 +23,7 @@ _STYLE_MARKERS = {"Title": "# ", "List Bullet": "- ", "List Number": "- "} | {
 
 def read_word(data: bytes, max_chars: int) -> Text:
     with parsing("Word document"):
-        _check_archive(data)
-        document = Document(BytesIO(data))
+        document = Document(_only_xml(data))
         markers = {style.style_id: _STYLE_MARKERS.get(style.name, "") for style in document.styles}
         text = Text.gather(_blocks(document.element.body, markers), max_chars)
     if not text.text:
@@ -33,14 +31,22 @@ def read_word(data: bytes, max_chars: int) -> Text:
     return text
 
 
-def _check_archive(data: bytes) -> None:
-    with ZipFile(BytesIO(data)) as archive:
-        sizes = {member.filename: member.file_size for member in archive.infolist()}
-    if not any(name.startswith("word/document") for name in sizes):
-        raise Unreadable("it is an archive, which I cannot open")
-    xml = sum(size for name, size in sizes.items() if name.endswith((".xml", ".rels")))
-    if xml > _MAX_XML_BYTES or sum(sizes.values()) > _MAX_UNPACKED_BYTES:
-        raise Unreadable("the document unpacks to more than I can read")
+def _only_xml(data: bytes) -> BytesIO:
+    """A copy with its pictures emptied. python-docx unpacks every member whole, whatever size it states."""
+    copy = BytesIO()
+    with ZipFile(BytesIO(data)) as archive, ZipFile(copy, "w") as slim:
+        members = {member.filename: member for member in archive.infolist()}
+        if not any(name.startswith("word/document") for name in members):
+            raise Unreadable("it is an archive, which I cannot open")
+        xml = {name: member for name, member in members.items() if name.lower().endswith((".xml", ".rels"))}
+        if sum(member.file_size for member in xml.values()) > _MAX_XML_BYTES:
+            raise Unreadable("the document unpacks to more than I can read")
+        for name in members.keys() - xml.keys():
+            slim.writestr(name, b"")
+        for name, member in xml.items():
+            with archive.open(member) as source:
+                slim.writestr(name, source.read(member.file_size))
+    return copy
 
 
 def _find(element: BaseOxmlElement, *tags: str) -> Iterator[BaseOxmlElement]:
