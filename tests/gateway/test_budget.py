@@ -39,3 +39,18 @@ async def test_the_line_is_served_by_urgency_and_a_ticket_can_be_raised_while_it
 async def test_a_global_429_holds_every_process(broker):
     await RequestBudget(broker, 50).hold(60)
     assert await taken(RequestBudget(broker, 50), Urgency.READ) == 0
+
+
+async def test_a_quiet_servers_answer_does_not_wait_for_a_busy_ones_reads_and_answers(broker):
+    budget, served = RequestBudget(broker, 50), []
+
+    async def wait(urgency, guild_id):
+        await budget.wait(Ticket(urgency, guild_id))
+        served.append(guild_id)
+
+    flood = [wait(urgency, "busy") for urgency in (Urgency.READ, Urgency.FINAL) for _ in range(5)]
+    waiting = asyncio.gather(*flood, wait(Urgency.FINAL, "quiet"))
+    await asyncio.sleep(0)
+    async with in_background(budget.run()):
+        await waiting
+    assert served.index("quiet") == 1

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from cachetools import LRUCache
 from prometheus_client import Counter, Gauge
 
 from kibitz_runtime.broker import Broker
@@ -21,6 +22,7 @@ _SLOTS_KEY = "kibitz:requests:slots"
 _HOLD_KEY = "kibitz:requests:hold"
 _SLACK_MS = 30
 _RECHECK_SECONDS = 0.05
+_REMEMBERED_SERVERS = 1000
 
 
 class Urgency(IntEnum):
@@ -46,6 +48,7 @@ class Ticket:
     """A place in the line. Its urgency may be raised while it waits."""
 
     urgency: Urgency
+    guild_id: int | None = None
     slot: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -59,6 +62,7 @@ class RequestBudget:
         self._line: dict[Ticket, asyncio.Future[None]] = {}
         self._joined = asyncio.Event()
         self._fastest = math.inf
+        self._served_at: LRUCache[int | None, float] = LRUCache(_REMEMBERED_SERVERS)
         LIMIT.set(per_second)
         WAITING.set_function(lambda: len(self._line))
 
@@ -69,12 +73,13 @@ class RequestBudget:
             if not self._line:
                 await self._joined.wait()
                 continue
-            ticket = min(self._line, key=lambda waiting: waiting.urgency)
+            ticket = min(self._line, key=self._precedence)
             if seconds := await self._try(ticket):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(seconds, _RECHECK_SECONDS)):
                         await self._joined.wait()
             elif (turn := self._line.pop(ticket, None)) and not turn.done():
+                self._served_at[ticket.guild_id] = time.monotonic()
                 turn.set_result(None)
 
     async def wait(self, ticket: Ticket) -> None:
@@ -99,8 +104,8 @@ class RequestBudget:
             await self._broker.run("ZADD", _SLOTS_KEY, "XX", "INCR", late_ms - _SLACK_MS, ticket.slot)
 
     @asynccontextmanager
-    async def spending(self, urgency: Urgency) -> AsyncIterator[None]:
-        ticket = Ticket(urgency)
+    async def spending(self, urgency: Urgency, guild_id: int | None = None) -> AsyncIterator[None]:
+        ticket = Ticket(urgency, guild_id)
         await self.wait(ticket)
         async with self.using(ticket):
             yield
@@ -108,6 +113,10 @@ class RequestBudget:
     async def hold(self, seconds: float) -> None:
         """Discord says that the limit was passed all the same: every process waits."""
         await self._broker.run("SET", _HOLD_KEY, 1, "PX", math.ceil(seconds * 1000))
+
+    def _precedence(self, ticket: Ticket) -> tuple[int, float, int]:
+        """Servers take turns, so that one's reads and answers do not hold up another's."""
+        return max(ticket.urgency, Urgency.FINAL), self._served_at.get(ticket.guild_id, 0), ticket.urgency
 
     async def _try(self, ticket: Ticket) -> float:
         """Take a slot, or return how many seconds it is until one may be free."""

@@ -5,7 +5,6 @@ import random
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from time import time
 from typing import Any
 
 import structlog
@@ -26,8 +25,6 @@ from kibitz_runtime.traces import Event, mark
 log = structlog.get_logger()
 
 BACKOFF_SECONDS = (0.25, 1.0)
-BACKGROUND_SECONDS = 3600
-"""A background call stands in line as if it had come this much later, and so behind every answer."""
 MOST_TRIMS = 8
 LOGGED_CHARACTERS = 500
 
@@ -43,6 +40,7 @@ class Call:
         *,
         turn_id: str,
         member_id: int | None,
+        since: float,
     ) -> None:
         self._prompt = prompt
         self._options = options
@@ -51,7 +49,7 @@ class Call:
         self._settings = settings
         self._turn_id = turn_id
         self._member_id = member_id
-        self._since = f"{time() + (BACKGROUND_SECONDS if member_id is None else 0):.6f}"
+        self._since = f"{since:.6f}"
         self._tokens = prompt_tokens(prompt)
         self._rooms = {option.model: option.model.prompt_tokens for option in options}
         self._backoffs = iter(BACKOFF_SECONDS)

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 
-from kibitz import Chunk, Prompt
+from kibitz import Chunk, Completion, Prompt
 from kibitz_agent.providers.call import Call
+from kibitz_agent.providers.precedence import Precedence
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,17 @@ class Caller:
 
 
 class Pool:
-    def __init__(self, start: Callable[[Prompt], Call]) -> None:
+    def __init__(
+        self, start: Callable[[Prompt, float], Call], caller: Caller, precedence: Precedence
+    ) -> None:
         self._start = start
+        self._caller = caller
+        self._precedence = precedence
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk]:
         """The call runs in a task, so a slow reader neither holds a slot nor looks like a stalled model."""
         chunks: asyncio.Queue[Chunk | None] = asyncio.Queue()
-        call = asyncio.create_task(self._start(prompt).run(chunks.put_nowait))
+        call = asyncio.create_task(self._run(prompt, chunks.put_nowait))
         call.add_done_callback(lambda _: chunks.put_nowait(None))
         try:
             while (chunk := await chunks.get()) is not None:
@@ -36,3 +41,7 @@ class Pool:
                 await asyncio.wait([call])
             if not call.cancelled():
                 call.exception()  # a reader that left early has no use for it
+
+    async def _run(self, prompt: Prompt, emit: Callable[[Chunk], None]) -> Completion:
+        with self._precedence.arrival(self._caller.guild_id, self._caller.member_id) as since:
+            return await self._start(prompt, since).run(emit)

@@ -20,6 +20,7 @@ from kibitz_agent.providers.metrics import start_at_zero
 from kibitz_agent.providers.model import Model
 from kibitz_agent.providers.plan import Chains, plan
 from kibitz_agent.providers.pool import Caller, Pool
+from kibitz_agent.providers.precedence import Precedence
 from kibitz_agent.providers.routing import TIERS, Tier, route
 from kibitz_agent.providers.slots import Slots
 from kibitz_runtime.broker import Broker
@@ -43,6 +44,7 @@ class Providers:
         self._settings = config.models
         self._read_catalog = partial(Catalog, config, model, {} if extra is None else extra)
         self._slots = Slots(broker)
+        self._precedence = Precedence()
         self._stack = AsyncExitStack()
         self._models: dict[str, Model] = {}
         self._chains: Chains = {}
@@ -65,7 +67,7 @@ class Providers:
         await self._stack.aclose()
 
     def pool(self, role: Role, caller: Caller) -> Pool:
-        def start(prompt: Prompt) -> Call:
+        def start(prompt: Prompt, since: float) -> Call:
             options = plan(
                 self._chains, role, prompt, preferred=caller.preferred, cross_tiers=self._settings.cross_tiers
             )
@@ -78,9 +80,10 @@ class Providers:
                 self._settings,
                 turn_id=caller.turn_id,
                 member_id=caller.member_id,
+                since=since,
             )
 
-        return Pool(start)
+        return Pool(start, caller, self._precedence)
 
     def route(self, text: str) -> Tier:
         """The tier for a question, on a server that has `auto_route` on."""

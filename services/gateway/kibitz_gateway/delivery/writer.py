@@ -64,7 +64,9 @@ class ChannelWriter:
             elif choice.route.is_exempt:
                 await self._perform(choice)
             else:
-                await self._perform_within_budget(choice.urgency)
+                await self._perform_within_budget(
+                    Ticket(choice.urgency, choice.progress.reply.to.place.guild_id)
+                )
 
     async def _choose(self) -> Step | float | None:
         for progress in list(self._replies.values()):
@@ -79,8 +81,8 @@ class ChannelWriter:
             async with asyncio.timeout(None if moment is None else moment - time.monotonic()):
                 await self._changed.wait()
 
-    async def _perform_within_budget(self, urgency: Urgency) -> None:
-        self._ticket = ticket = Ticket(urgency)
+    async def _perform_within_budget(self, ticket: Ticket) -> None:
+        self._ticket = ticket
         await self._budget.wait(ticket)
         if isinstance(step := await self._choose(), Step):
             await self._perform(step, ticket)

@@ -70,9 +70,10 @@ class CatchUp:
         except READ_FAILURES as error:
             log.warning("Cannot catch up in a channel", channel=channel.id, error=str(error))
 
-    async def _missed(self, channel: discord.abc.Messageable, since: int) -> AsyncIterator[discord.Message]:
+    async def _missed(self, channel: Channel, since: int) -> AsyncIterator[discord.Message]:
+        guild_id = channel.guild.id if channel.guild else None
         for _ in range(_MOST_PAGES):
-            async with self._budget.spending(Urgency.READ):
+            async with self._budget.spending(Urgency.READ, guild_id):
                 page = [
                     message async for message in channel.history(limit=_PAGE, after=discord.Object(since))
                 ]

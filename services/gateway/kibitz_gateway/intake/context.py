@@ -12,7 +12,7 @@ from kibitz_contracts.chat import Message
 from kibitz_gateway import translate
 from kibitz_gateway.budget import RequestBudget, Urgency
 from kibitz_gateway.door import Venue
-from kibitz_gateway.translate import Channel, GuildChannel
+from kibitz_gateway.translate import GuildChannel
 
 log = structlog.get_logger()
 
@@ -72,7 +72,7 @@ class Context:
         if limit == 0:
             return ()
         if window.depth < limit:
-            await self._read(venue.channel, window, limit)
+            await self._read(venue, window, limit)
         earlier = [
             message for _, message in sorted(window.messages.items()) if message and message.id < before
         ]
@@ -133,12 +133,12 @@ class Context:
             known[parent.id] = None
         return known
 
-    async def _read(self, channel: Channel, window: _Window, depth: int) -> None:
-        window.depth = depth
+    async def _read(self, venue: Venue, window: _Window, depth: int) -> None:
+        channel, window.depth = venue.channel, depth
         if not translate.own_permissions(channel).read_message_history:
             return
         try:
-            async with self._budget.spending(Urgency.READ):
+            async with self._budget.spending(Urgency.READ, venue.place.guild_id):
                 page = [message async for message in channel.history(limit=min(depth + _HEADROOM, 100))]
         except READ_FAILURES as error:
             log.warning("Cannot read the channel; going on without", channel=channel.id, error=str(error))
