@@ -120,6 +120,24 @@ async def test_a_second_agent_recalls_through_the_one_that_has_the_store(broker,
             assert not await broker.run("EXISTS", TROUBLE_KEY)
 
 
+async def test_an_agent_that_shares_the_folder_takes_the_store_over(broker, tmp_path):
+    place, leaving = new_place(), asyncio.Event()
+
+    async def be_first():
+        async with open_rig(broker, tmp_path) as first:
+            await first.say(place, "My cat is called Miso.")
+            await leaving.wait()
+
+    first = asyncio.create_task(be_first())
+    await eventually(lambda: broker.run("EXISTS", "kibitz:store:searchable"), timeout=60)
+    async with open_rig(broker, tmp_path) as second:
+        await settled(broker)
+        leaving.set()
+        await first
+        await eventually(lambda: second.memory.store.at_hand, timeout=60)
+        assert await second.recall(place, "What is my pet called?") == ["My cat is called Miso."]
+
+
 async def test_a_missing_model_is_named_and_no_other_takes_its_place(broker, tmp_path):
     async with open_rig(broker, tmp_path, embedding=f"local:{tmp_path}/missing") as rig:
         await rig.say(new_place(), "waits")
