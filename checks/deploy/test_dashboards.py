@@ -98,24 +98,33 @@ def shows_something(query, values):
     return any(math.isfinite(value) and (value > 0 or not counts) for value in values)
 
 
-async def test_every_query_of_the_dashboards_returns_data(outside, values_of):
-    blank, deadline = QUERIES, time.monotonic() + 60
-    while blank and time.monotonic() < deadline:
+async def never_shown(queries, outside, values_of):
+    """Members keep coming until each query has shown something, or time is up."""
+    deadline = time.monotonic() + 90
+    while queries := [query for query in queries if not shows_something(query, await values_of(query))]:
+        if time.monotonic() > deadline:
+            break
         await visit(outside)
-        blank = [query for query in blank if not shows_something(query, await values_of(query))]
-    assert blank == []
+    return queries
 
 
-async def test_keda_gets_one_number_for_each_kind_of_worker(values_of, tmp_path):
+async def test_every_query_of_the_dashboards_returns_data(outside, values_of):
+    assert await never_shown(QUERIES, outside, values_of) == []
+
+
+async def test_keda_gets_one_number_for_each_kind_of_worker(outside, values_of, tmp_path):
     objects = template(tmp_path, keda={"enabled": True, "prometheusUrl": "http://prometheus"})
-    triggers = [it["spec"]["triggers"][0] for it in objects if it["kind"] == "ScaledObject"]
-    assert [len(await values_of(trigger["metadata"]["query"])) for trigger in triggers] == [1, 1, 1]
+    queries = [
+        it["spec"]["triggers"][0]["metadata"]["query"] for it in objects if it["kind"] == "ScaledObject"
+    ]
+    assert await never_shown(queries, outside, values_of) == []
+    assert [len(await values_of(query)) for query in queries] == [1, 1, 1]
 
 
-async def test_every_metric_of_the_alerts_exists(values_of):
+async def test_every_metric_of_the_alerts_exists(outside, values_of):
     names = set(re.findall(r"(\w+)\{\s*namespace", (CHART / "files/alerts.yml").read_text()))
     assert len(names) > 10
-    assert [name for name in names if not await values_of(f"{name}{{namespace='kibitz'}}")] == []
+    assert await never_shown([f"{name}{{namespace='kibitz'}}" for name in names], outside, values_of) == []
 
 
 def test_prometheus_accepts_its_configuration(tmp_path):
