@@ -52,7 +52,7 @@ async def keep_watch(broker: Broker, webhook_url: SecretStr | None, *sources: So
     """Until cancelled, watch the queues and the other sources. Without a webhook, return at once."""
     if webhook_url is None:
         return
-    from kibitz_runtime.webhook import Webhook  # the gateway has no other use for httpx
+    from kibitz_runtime.webhook import Webhook  # so that only those with a webhook load its client
 
     alerts, census = Alerts(broker, Webhook(webhook_url).post), Census(broker)
     while True:

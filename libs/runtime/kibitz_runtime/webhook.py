@@ -1,15 +1,14 @@
 """The operator's Discord webhook. Its address is its password, so no message or log line holds it."""
 
-import asyncio
 from typing import Any
 
-import httpx
+import aiohttp
 import structlog
 from pydantic import SecretStr
 
 log = structlog.get_logger()
 
-_SECONDS = 10
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
 
 
 class Webhook:
@@ -27,10 +26,14 @@ class Webhook:
         return await self._request("GET", None)
 
     async def _request(self, method: str, body: dict[str, Any] | None) -> str | None:
+        """On aiohttp, which the gateway has loaded already. httpx would cost it megabytes."""
         try:
-            # In a thread, since loading the certificates would hold up every turn.
-            async with await asyncio.to_thread(httpx.AsyncClient) as http, asyncio.timeout(_SECONDS):
-                response = await http.request(method, self._url.get_secret_value(), json=body)
-        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            async with (
+                aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session,
+                session.request(
+                    method, self._url.get_secret_value(), json=body, allow_redirects=False
+                ) as response,
+            ):
+                return None if response.status < 300 else f"it answers {response.status}"
+        except (aiohttp.ClientError, TimeoutError) as error:
             return f"it cannot be reached ({type(error).__name__})"
-        return None if response.is_success else f"it answers {response.status_code}"
