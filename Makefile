@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint format bench chaos docs lock check-install check-deploy check-discord check-llama
+.PHONY: install run test lint format bench chaos docs lock check-install check-deploy check-discord check-limits check-llama
 
 install: .venv/installed
 
@@ -53,6 +53,11 @@ check-deploy: install
 # OPENAPI is the path of openapi.json from Discord's discord-api-spec.
 check-discord: install
 	$(BIN)/pytest tests/e2e --discord-openapi $(OPENAPI)
+
+# Tries each stated limit from just under to far over, and prints what that costs.
+check-limits: install
+	$(BIN)/kibitz setup --yes --all
+	$(BIN)/pytest checks/limits
 
 # Chats with a real llama.cpp server, from conda-forge, through the openai and anthropic kinds.
 check-llama: install

@@ -12,6 +12,7 @@ from kibitz_agent.providers.model import Endpoint, Model
 from kibitz_agent.providers.slots import Ticket
 from kibitz_agent.providers.tokens import message_tokens
 from kibitz_agent.text.reasoning import without_reasoning
+from kibitz_agent.text.units import encodable
 from kibitz_runtime.traces import Event, mark
 
 SLACK = 0.05
@@ -105,7 +106,7 @@ class Attempt:
             if not self._texts:
                 metrics.FIRST_TOKEN.labels(self._model.id).observe(self._clock() - self._started)
             self._texts.append(chunk)
-        self._emit(chunk)
+        self._emit(chunk if isinstance(chunk, Restart) else encodable(chunk))
 
     def _extend(self, deadline: asyncio.Timeout) -> None:
         patience = self._model.stall_seconds if self._texts else self._model.first_token_seconds
@@ -116,7 +117,7 @@ class Attempt:
     def _checked(self, completion: Completion) -> Completion:
         message = completion.message
         usage = self._filled_in(completion.usage, message)
-        text = without_reasoning(message.text, final=True)
+        text = without_reasoning(encodable(message.text), final=True)
         if not text.strip() and not message.tool_calls:
             raise Failure(Fault.EMPTY, "The answer is empty.", usage=usage)
         native = {**message.native, "source": self._ticket.source} if message.tool_calls else {}
