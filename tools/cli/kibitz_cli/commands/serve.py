@@ -1,5 +1,6 @@
 """`kibitz serve`: one service, as a container or a supervisor runs it."""
 
+import gc
 import sys
 from enum import StrEnum
 from functools import partial
@@ -7,6 +8,9 @@ from importlib import import_module
 from typing import Annotated
 
 import typer
+
+YOUNG_OBJECTS = 10_000
+"""At Python's usual 700, collecting garbage takes a fifth of the start and stalls a rush."""
 
 
 class Service(StrEnum):
@@ -25,9 +29,8 @@ def serve(
     host: Annotated[str, typer.Option(help="The address that the port is on.")] = "127.0.0.1",
 ) -> None:
     """Run one service."""
-    if name is Service.GATEWAY:
-        # structlog loads rich whenever it can, which costs 4 MB. This makes it look uninstalled.
-        sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+    gc.set_threshold(YOUNG_OBJECTS)
+    _import_without_rich(["structlog"] if name is Service.GATEWAY else ["structlog", "httpx"])
 
     from kibitz_runtime import service
     from kibitz_runtime.config import load_config, load_environment
@@ -40,3 +43,12 @@ def serve(
     configure_logs(name.value, environment)
     run = partial(import_module(f"kibitz_{name}.service").run, config, environment)
     service.serve(service.on_roster(run, name.value, environment.broker_url), host=host, port=port)
+
+
+def _import_without_rich(modules: list[str]) -> None:
+    """These load rich whenever they can, for megabytes of nothing that a service uses."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        for module in modules:
+            import_module(module)
+        del sys.modules["rich"]
