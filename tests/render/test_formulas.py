@@ -26,7 +26,12 @@ async def ink():
 
 @pytest.mark.parametrize(
     ("source", "bands"),
-    [("a + c", 1), (r"\frac{a}{c}", 3), ("\\begin{aligned}\na &= c \\\\\ne &= o\n\\end{aligned}", 2)],
+    [
+        ("a + c", 1),
+        (r"a \\ c \\", 2),
+        (r"\frac{a}{c}", 3),
+        ("\\begin{aligned}\na &= c \\\\\ne &= o\n\\end{aligned}", 2),
+    ],
 )
 async def test_fractions_and_aligned_equations_are_stacked(ink, source, bands):
     inked_rows = (await ink(source)).any(axis=1).astype(int)

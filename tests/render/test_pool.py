@@ -44,6 +44,16 @@ async def test_a_crash_costs_one_drawing(pool):
     assert await pool.run(partial(abs, -1), seconds=30) == 1
 
 
+async def test_a_process_cannot_outgrow_its_memory_and_goes_on():
+    pool = Pool(1, memory_bytes=300_000_000)
+    try:
+        with pytest.raises(MemoryError):
+            await pool.run(partial(bytearray, 300_000_000), seconds=30)
+        assert await pool.run(partial(abs, -1), seconds=30) == 1
+    finally:
+        await pool.close()
+
+
 async def test_a_process_that_died_while_idle_costs_none(pool):
     child = psutil.Process(await pool.run(os.getpid, seconds=30))
     child.kill()

@@ -19,6 +19,7 @@ _COMMAND = re.compile(r"\\[A-Za-z]+")
 
 def draw_formula(source: str, colours: Colours, most_pixels: int) -> list[Page]:
     latex = _TAG.sub(r"\\qquad\\text{(\1)}", " ".join(_WRAPPER.sub("", source).split()))
+    latex = latex.removesuffix("\\\\")  # an empty last line would be given a negative width
     try:
         formula = Latex(latex, size=_SIZE, color=css(colours.ink))
         svg = ElementTree.fromstring(formula.svg())

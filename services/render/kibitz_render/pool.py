@@ -1,9 +1,11 @@
-"""Child processes that stay warm between drawings and are killed at a deadline."""
+"""Child processes that stay warm between drawings, with a deadline and a cap on their memory."""
 
 import asyncio
 import multiprocessing
 import os
+import resource
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -18,8 +20,9 @@ T = TypeVar("T")
 class Pool:
     """Each process has an executor to itself, since one that dies breaks its whole executor."""
 
-    def __init__(self, size: int) -> None:
-        self._executors = [_executor() for _ in range(size)]
+    def __init__(self, size: int, *, memory_bytes: int | None = None) -> None:
+        self._memory_bytes = memory_bytes
+        self._executors = [_executor(memory_bytes) for _ in range(size)]
         # Last in, first out: a process starts only once those before it are busy.
         self._idle: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         for slot in range(size):
@@ -47,15 +50,17 @@ class Pool:
             return self._executors[slot].submit(work)
         except BrokenProcessPool:  # its process has died, at work or since
             self._executors[slot].shutdown(wait=False)
-            self._executors[slot] = _executor()
+            self._executors[slot] = _executor(self._memory_bytes)
             return self._executors[slot].submit(work)
 
 
-def _executor() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in)
+def _executor(memory_bytes: int | None) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in, (memory_bytes,))
 
 
-def _settle_in() -> None:
+def _settle_in(memory_bytes: int | None) -> None:
+    if memory_bytes and sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
     os.setpgid(0, 0)  # Ctrl-C is for the parent, which lets the drawings end
     os.nice(5)  # on a shared machine, answers in plain text come first
     threading.Thread(target=_end_with_parent, daemon=True).start()

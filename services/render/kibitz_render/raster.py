@@ -23,6 +23,8 @@ _LEAST_LEGIBLE = 0.5
 
 def scale_for(width: float, height: float, most_pixels: int) -> float:
     """Small pictures are doubled, for sharp screens. Discord shrinks large ones anyway."""
+    if not (width > 0 and height > 0):
+        raise Refused("invalid", "There is nothing to draw: the picture would have no width or no height.")
     area = (width + 2) * (height + 2)
     wanted = min(_SHARP, max(_CLEAR, math.sqrt(_AMPLE_PIXELS / area)))
     scale = min(wanted, math.sqrt(most_pixels / area), _LONGEST_SIDE / max(width, height))

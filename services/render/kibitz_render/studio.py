@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import time
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -30,6 +31,8 @@ SECONDS = Histogram(
 RENDERS = Counter("kibitz_renders_total", "Requests for a drawing, by how they ended.", ["figure", "outcome"])
 
 _CACHE_HOURS = 1
+_BASE_MEMORY_BYTES = 450_000_000
+_MEMORY_BYTES_PER_PIXEL = 16
 
 
 class Studio:
@@ -42,9 +45,11 @@ class Studio:
         self._edition = f"{version('kibitz')} {self.engine} {self._pixels}"
         # A cached drawing must expire well before its pictures do.
         self._cache_ms = max(1, int(min(_CACHE_HOURS, limits.blob_hours / 2) * 3_600_000))
+        memory = _BASE_MEMORY_BYTES + _MEMORY_BYTES_PER_PIXEL * self._pixels
         # Apart, so that a table never waits behind a slow diagram.
-        self._tables = Pool(config.processes)
-        self._diagrams = Pool(config.processes)
+        self._tables = Pool(config.processes, memory_bytes=memory)
+        # Chromium would inherit the cap, and reserves far more than it uses. Its heap has a cap of its own.
+        self._diagrams = Pool(config.processes, memory_bytes=None if self.engine == "browser" else memory)
 
     async def warm_up(self) -> None:
         """Only for tables. An engine for diagrams takes much memory, so it starts with the first of them."""
@@ -91,6 +96,14 @@ class Studio:
         except TimeoutError:
             reason = f"The {request.figure} took more than {self._config.seconds:g} seconds. Make it smaller."
             raise Refused("timeout", reason) from None
+        except MemoryError:
+            raise Refused(
+                "too_large", f"The {request.figure} takes too much memory. Make it smaller."
+            ) from None
+        except BrokenProcessPool:  # which is how native code runs out of memory
+            raise Refused(
+                "unavailable", f"The {request.figure} could not be drawn. It may be too large."
+            ) from None
         except Exception:
             log.exception("A drawing process failed", figure=request.figure)
             raise Refused("unavailable", f"The {request.figure} could not be drawn.") from None

@@ -15,6 +15,7 @@ from kibitz_render.themes import THEMES, css
 # Even at Mermaid's strictest, a page fetches a diagram's images. The page's policy forbids that, every
 # request is aborted, and no name or address resolves, which stops Chromium's own calls home as well.
 _ARGUMENTS = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu")
+_HEAP_CAP = "--js-flags=--max-old-space-size=512"
 
 
 class BrowserEngine:
@@ -33,7 +34,9 @@ class BrowserEngine:
             return self._draw(source, theme, most_pixels)
 
     def _open(self) -> None:
-        self._browser = self._chromium.launch(executable_path=needs.find_chromium(), args=_ARGUMENTS)
+        self._browser = self._chromium.launch(
+            executable_path=needs.find_chromium(), args=(*_ARGUMENTS, _HEAP_CAP)
+        )
         context = self._browser.new_context(viewport={"width": 1000, "height": 700}, offline=True)
         context.route("**/*", lambda route: route.abort())
         self._page = context.new_page()
