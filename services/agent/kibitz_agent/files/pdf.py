@@ -6,6 +6,7 @@ from pypdf import PdfReader, apply_configuration
 from pypdf.errors import FileNotDecryptedError, LimitReachedError
 
 from kibitz_agent.files.content import Text, Unreadable, parsing
+from kibitz_agent.text.units import encodable
 
 # Pictures are never unpacked, and a dense page's drawing commands take a few hundred kilobytes.
 _MAX_STREAM_BYTES = 10_000_000
@@ -21,7 +22,7 @@ def read_pdf(data: bytes, max_chars: int) -> Text:
     with parsing("PDF"), limits:
         try:
             pages = PdfReader(BytesIO(data)).pages
-            text = Text.gather((_encodable(page.extract_text().strip()) for page in pages), max_chars)
+            text = Text.gather((encodable(page.extract_text().strip()) for page in pages), max_chars)
         except FileNotDecryptedError as error:
             raise Unreadable("it is a password-protected PDF") from error
         except LimitReachedError as error:
@@ -30,8 +31,3 @@ def read_pdf(data: bytes, max_chars: int) -> Text:
             return text
         scanned = any(len(page.images) for page in pages)
     raise Unreadable("the PDF has no text, only scans" if scanned else "the PDF has no text")
-
-
-def _encodable(text: str) -> str:
-    """A font's character map can yield halves of surrogate pairs, which JSON encoders refuse."""
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
