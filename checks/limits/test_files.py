@@ -1,0 +1,135 @@
+"""What members attach."""
+
+from checks.limits import bombs
+from checks.limits.cases import cases
+from kibitz_sandbox.messages import File
+from tests.agent.files.samples import pdf, showing
+from tests.support.processes import eventually
+
+READ = "Done."
+TOO_MANY_PIXELS = "larger than 50 megapixels"
+UNPACKS = "unpacks to more than I can read"
+CUT = "only the beginning"
+GB = 1_000_000_000
+HEAVY = {"cpu": 25, "megabytes": 1600}
+"""What a file within the limits may cost: the reader's deadline and its memory."""
+
+
+async def check(club, within, data, outcome, **caps):
+    with within(**caps):
+        question = club.mention("Read this.", files=[File("file", data)])
+        await eventually(lambda: club.model.requests, timeout=150)
+        answer = (await club.answer_to(question)).content
+    assert answer == READ if outcome == READ else outcome in answer
+
+
+@cases(
+    ("size", "outcome"),
+    {
+        "25 MB": (25_000_000, CUT),
+        "a byte more": (25_000_001, "larger than 25 MB"),
+        "500 MB": (500_000_000, "larger than 25 MB"),
+    },
+)
+async def test_attachment_of_25_megabytes(club, within, size, outcome):
+    await check(club, within, b"x" * size, outcome)
+
+
+@cases(
+    ("text", "outcome"),
+    {"at it": ("é" * 200_000, READ), "one more": ("é" * 200_001, CUT), "12 million": ("é" * 12_000_000, CUT)},
+)
+async def test_text_of_200000_characters(club, within, text, outcome):
+    await check(club, within, text.encode(), outcome)
+    assert club.prompt.count("é") == 200_000
+
+
+@cases(
+    "build",
+    {
+        "PNG, 7071 square": lambda: bombs.png(7071, 7071),
+        "PNG, one row": lambda: bombs.png(50_000_000, 1),
+        "PNG, one column": lambda: bombs.png(1, 50_000_000),
+        "WebP, 7071 square": lambda: bombs.webp(7071),
+        "GIF, 7071 square": lambda: bombs.gif(screen=7071),
+        "GIF, a million frames": lambda: bombs.gif(frames=1_000_000),
+    },
+)
+async def test_image_within_50_megapixels(club, within, build):
+    await check(club, within, build(), READ, **HEAVY)
+    assert "<image>" in club.prompt
+
+
+@cases(
+    ("build", "outcome"),
+    {
+        "PNG, 7072 square": (lambda: bombs.png(7072, 7072), TOO_MANY_PIXELS),
+        "PNG, 16000 square": (lambda: bombs.png(16_000, 16_000), TOO_MANY_PIXELS),
+        "PNG, 1 GB of notes": (
+            lambda: bombs.png(1, 1, notes=[bombs.deflated(bombs.pieces(10**6))] * 1000),
+            "damaged",
+        ),
+        "WebP, 7072 square": (lambda: bombs.webp(7072), TOO_MANY_PIXELS),
+        "WebP, 16383 square": (lambda: bombs.webp(16_383), TOO_MANY_PIXELS),
+        "GIF, 65535 square": (lambda: bombs.gif(screen=65_535), TOO_MANY_PIXELS),
+        "GIF, a frame past its screen": (lambda: bombs.gif(frame=65_535), TOO_MANY_PIXELS),
+    },
+)
+async def test_image_past_50_megapixels(club, within, build, outcome):
+    await check(club, within, build(), outcome)
+
+
+@cases(
+    ("size", "outcome", "caps"),
+    {"9.9 MB": (9_900_000, READ, HEAVY), "10.1 MB": (10_100_000, UNPACKS, {}), "1 GB": (GB, UNPACKS, {})},
+)
+async def test_pdf_stream_of_10_megabytes(club, within, size, outcome, caps):
+    await check(club, within, bombs.pdf_stream(size), outcome, **caps)
+
+
+async def test_reading_for_20_seconds(club, within):
+    endless = pdf(b"q Q\n" * 100_000 + showing("a"), copies=1000)
+    await check(club, within, endless, "takes too long", **HEAVY)
+
+
+def paragraphs(size):
+    return bombs.pieces(size, b"<w:p/>    ")
+
+
+@cases(
+    ("build", "outcome", "caps"),
+    {
+        "29 MB": (lambda: bombs.docx(padding=bombs.pieces(29_000_000, b"<w:x/>    ")), READ, HEAVY),
+        "31 MB": (lambda: bombs.docx(padding=paragraphs(31_000_000)), UNPACKS, {}),
+        "1 GB": (lambda: bombs.docx(padding=paragraphs(GB)), UNPACKS, {}),
+        "1 GB, stated as 1 kB": (lambda: bombs.docx(padding=paragraphs(GB), stated_size=1000), "damaged", {}),
+        "3 GB of entities": (lambda: bombs.docx("&e9;", doctype=bombs.nested_entities()), "damaged", {}),
+        "nested a million deep": (
+            lambda: bombs.docx(padding=[b"<w:p>" * 10**6, b"</w:p>" * 10**6]),
+            "damaged",
+            {},
+        ),
+    },
+)
+async def test_word_xml_of_30_megabytes(club, within, build, outcome, caps):
+    await check(club, within, build(), outcome, **caps)
+
+
+async def test_word_entity_that_names_a_file(club, within, tmp_path):
+    (note := tmp_path / "note.txt").write_text("Zugzwang")
+    doctype = f'<!DOCTYPE d [<!ENTITY note SYSTEM "{note.as_uri()}">]>'
+    await check(club, within, bombs.docx("Hello &note;", doctype=doctype), READ)
+    assert "Hello" in club.prompt and "Zugzwang" not in club.prompt
+
+
+@cases(
+    ("sound", "outcome", "caps"),
+    {
+        "10 minutes": ((600,), "no speech", HEAVY),
+        "2 seconds more": ((602,), "longer than 10 minutes", {}),
+        "10 hours": ((36_000,), "longer than 10 minutes", {}),
+        "10 minutes, 8 channels, 192 kHz": ((600, 192_000, "7.1"), "no speech", HEAVY),
+    },
+)
+async def test_audio_of_10_minutes(club, within, sound, outcome, caps):
+    await check(club, within, bombs.silent_flac(*sound), outcome, **caps)
