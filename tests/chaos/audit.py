@@ -8,7 +8,7 @@ from tests.chaos.oracle import words_of
 
 OWNED = re.compile(
     r"kibitz:(queues|manifest.*|(synced|public):\d+|watermarks|outbox:shards|queue:[\w-]+:(state|bell|groups)|blobs:\w+)"
-    r"|providers:v1:(busy|credit)"
+    r"|kibitz:providers:v1:(busy|credit)"
 )
 """The keys that a quiet stack keeps for good. Their number grows only with the servers."""
 

@@ -37,7 +37,7 @@ SAMPLE = [
     ("ZADD", "kibitz:history:5", 1_798_206_000_123, BIG_ID, 0.1, 3),
     ("SADD", "kibitz:history:of:1", 5, BIG_ID),
     ("SET", "kibitz:attribution:3", "", "EX", 500),
-    ("HSET", "usage:v1:2026-01:bot:0", "tokens", 12),
+    ("HSET", "kibitz:usage:v1:2026-01:bot:0", "tokens", 12),
     ("SET", "kibitz:opt-out:4", 1),
 ]
 READ = {
@@ -86,8 +86,8 @@ async def target(broker, redis_server):
 
 async def test_every_kind_of_key_comes_back_with_its_expiry_and_work_in_flight_does_not(source, target):
     expected = await contents(source)
-    await source.run("HSET", "usage:v1:2026-01:bot:0", "held_tokens", 4096)
-    await source.run("HSET", "usage:v1:2026-01:member:4", "held_tokens", 4096)
+    await source.run("HSET", "kibitz:usage:v1:2026-01:bot:0", "held_tokens", 4096)
+    await source.run("HSET", "kibitz:usage:v1:2026-01:member:4", "held_tokens", 4096)
     await source.run("SET", b"another program's \xff", 1)
     await Queue(source, "turns").submit(Archive())
     await restore(target, await backup_of(source), replace=False)
@@ -144,7 +144,7 @@ async def test_a_mishap_just_before_the_swap_leaves_nothing_restored(source, tar
 
     async def late_swap(*arguments, **options):
         if mishap == "a member asks":
-            await target.run("HSET", "usage:v1:2026-01:bot:0", "tokens", 1)
+            await target.run("HSET", "kibitz:usage:v1:2026-01:bot:0", "tokens", 1)
         else:
             await target.delete(*await target.keys("kibitz:restore:*turn:2"))
         return await swap(*arguments, **options)
@@ -152,7 +152,7 @@ async def test_a_mishap_just_before_the_swap_leaves_nothing_restored(source, tar
     monkeypatch.setattr(Stage, "swap", late_swap)
     with pytest.raises(StartupError, match="Nothing was restored"):
         await restore(target, await backup_of(source), replace=False)
-    assert await target.keys() == ([b"usage:v1:2026-01:bot:0"] if mishap == "a member asks" else [])
+    assert await target.keys() == ([b"kibitz:usage:v1:2026-01:bot:0"] if mishap == "a member asks" else [])
 
 
 async def test_a_redis_that_fills_up_is_left_as_it_was(source, target):

@@ -6,11 +6,11 @@ from pathlib import Path
 from kibitz_cli.backup.contents import DURABLE, durable_of
 
 ROOT = Path(__file__).parents[2]
-KEY = re.compile(r"""["']((?:kibitz|arq|\w+:v\d+):[\w:-]*|\w+:v\d+(?=["']))""")
+KEY = re.compile(r"""["']((?:kibitz|arq):[\w:-]*)""")
 
 LEFT_OUT = {
     "work in flight": "arq: queue queues outbox receipt ledger confirmation call calls tombstone restore "
-    "providers:v1",
+    "providers",
     "a process's own doings": "roster render:workers speech:workers logins identify requests watermarks "
     "dm-channels told alert servers",
     "written again by whoever starts": "manifest synced public",

@@ -50,7 +50,7 @@ async def club(stack):
     stack.model.script = echo
     yield Club(stack)
     await stack.idle()
-    for key in await stack.broker.keys("providers:v1:breaker:*"):
+    for key in await stack.broker.keys("kibitz:providers:v1:breaker:*"):
         await stack.broker.delete(key)
 
 

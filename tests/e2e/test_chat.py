@@ -186,3 +186,8 @@ async def test_where_the_bot_cannot_post_it_spends_nothing(club):
     assert await club.refusal_of(club.mention("hello")) == "cannot_post"
     assert club.model.requests == []
     assert club.requests() == []
+
+
+async def test_half_an_emoji_from_the_model_does_not_cost_the_answer(club):
+    club.model.answer("Whole \ud83d", 0.1, "\ude00, and half \ud83d.")
+    assert (await club.ask("hello")).content == "Whole 😀, and half \ufffd."

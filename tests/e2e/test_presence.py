@@ -114,7 +114,7 @@ async def test_a_high_score_is_a_turn_that_the_member_does_not_pay_for(lounge, s
 
     assert answer.content == "You said: Ann: does anyone know a good opening?"
     assert told in lounge.prompts("quick")[0]
-    assert not await lounge.stack.broker.run("KEYS", f"usage:*:member:{lounge.ann.id}")
+    assert not await lounge.stack.broker.run("KEYS", f"kibitz:usage:*:member:{lounge.ann.id}")
 
 
 async def test_an_unreadable_score_and_a_failed_joining_are_silence_but_a_mention_is_answered(lounge):

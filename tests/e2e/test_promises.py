@@ -1,7 +1,61 @@
+"""What a release registered with Discord is still there, and what it stored still opens."""
+
+import asyncio
+import gzip
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.conftest import ROOMY
 from tests.promises.snapshots import assert_kept
 from tests.promises.surfaces import slash_commands
+from tests.support.club import Club
+from tests.support.processes import eventually
+from tests.support.stack import open_stack
+
+STORED = Path(__file__).parents[1] / "promises/stored_v1.jsonl"
+"""A real backup, unpacked, with its expiries taken off. It is never written again."""
+LASTING = {"defaults": {"turns_per_minute": 1000}, "limits": {"history_days": 36_500}}
 
 
-async def test_the_released_commands_are_still_registered(stack, request):
-    await stack.start("gateway", "agent")
-    assert_kept("slash_commands", slash_commands(stack.discord.commands), request)
+@pytest.fixture(scope="module")
+async def same_club(tmp_path_factory):
+    """It has the same ids in every run."""
+    async with open_stack(tmp_path_factory.mktemp("promises"), config=ROOMY | LASTING) as stack:
+        stack.discord.world.ids.live = False
+        club = Club(stack)
+        club.help = club.guild.add_channel("help")
+        stack.discord.world.ids.live = True
+        await stack.start("gateway", "agent")
+        yield club
+
+
+async def kibitz(stack, *arguments):
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "kibitz_cli", *arguments, cwd=stack.folder, env=stack.environment()
+    )
+    assert await process.wait() == 0
+
+
+async def test_the_released_commands_are_still_registered(same_club, request):
+    assert_kept("slash_commands", slash_commands(same_club.discord.commands), request)
+
+
+async def test_what_version_1_stored_opens_whole(same_club):
+    club = same_club
+    (club.stack.folder / "v1.gz").write_bytes(gzip.compress(STORED.read_bytes()))
+    await kibitz(club.stack, "restore", "v1.gz")
+
+    await club.ask("Where were we?")
+    assert club.prompt.startswith("You are a patient coach.")
+    assert ("assistant", "Noted: Bishop.") in club.messages
+    assert await club.refusal_of(club.mention("hello", by=club.ben)) == "blocked"
+    assert "persona" in await club.run(club.ada, "audit")
+    assert "rules.txt" in await club.run(club.ada, "knowledge list")
+
+    async def recalls():
+        await club.ask("What is my cat called, and when does the club meet?", where=club.help)
+        return "Bishop" in club.prompt and "Thursdays" in club.prompt
+
+    await eventually(recalls)

@@ -73,10 +73,13 @@ class Stack:
         }
         (self.folder / "kibitz.yaml").write_text(json.dumps(config | sections))
 
+    def environment(self):
+        others = {key: value for key, value in os.environ.items() if not key.startswith(OWN_SETTINGS)}
+        return others | {"REDIS_URL": self.redis.url, "KIBITZ_DATA_DIR": str(self.folder / "data")}
+
     def service(self, name, **variables):
         """A service that is not started yet."""
-        environment = {key: value for key, value in os.environ.items() if not key.startswith(OWN_SETTINGS)}
-        environment |= {"REDIS_URL": self.redis.url, "KIBITZ_DATA_DIR": str(self.folder / "data")}
+        environment = self.environment()
         if name == "gateway":
             environment |= {"DISCORD_TOKEN": self.discord.token, "DISCORD_API_URL": self.discord.api_url}
         environment |= self.variables | variables

@@ -15,7 +15,7 @@ PERIODS: tuple[Period, ...] = ("day", "month")
 MILLION = 1_000_000
 KEPT_AFTER_RESET = timedelta(days=1)
 TOP_MEMBERS = 10
-DURABLE = Durable("usage", ("usage:v1:",), passing_fields=("held_",))
+DURABLE = Durable("usage", ("kibitz:usage:v1:",), passing_fields=("held_",))
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Ledger:
         else:
             name = today.date().isoformat()[:7]
             resets = (today.replace(day=1) + timedelta(days=31)).replace(day=1)
-        key = f"usage:v1:{name}:{scope}:{owner}"
+        key = f"kibitz:usage:v1:{name}:{scope}:{owner}"
         return Account(scope, period, key, resets, *_caps_for(self._caps[scope], period))
 
     async def _statement(self, account: Account) -> Statement:

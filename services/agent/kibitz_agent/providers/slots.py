@@ -18,7 +18,7 @@ from kibitz_runtime.broker import Broker, Value
 
 log = structlog.get_logger()
 
-PREFIX = "providers:v1"
+PREFIX = "kibitz:providers:v1"
 LEASE_SECONDS = 5.0
 LOOK_AGAIN_SECONDS = 1.0
 """Nobody wakes a waiting call when a lease lapses or a breaker's time is up."""
