@@ -113,3 +113,6 @@ async def run() -> None:
             ann = await lounge.start(lounge.ann)
             for measure in (first_audio, stopping, speakers_per_core, memory):
                 await measure(lounge, ann)
+            await (
+                stack.agent.terminate()
+            )  # if it is killed, its store still writes while the folder is removed

@@ -4,14 +4,15 @@ import ctypes
 
 _LIBC = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_LIBC, "malloc_trim")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def map_large_blocks() -> None:
-    """They then go back as soon as they are freed."""
+def keep_small() -> None:
+    """Large blocks go back as soon as they are freed, and threads share the arena that `trim` shrinks."""
     if _IS_GLIBC:
         _LIBC.mallopt(_M_MMAP_THRESHOLD, 4 * 2**20)
         _LIBC.mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
+        _LIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 def trim() -> None:

@@ -30,7 +30,7 @@ class Runner(Generic[Engine]):
         self._threads = threads
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=model.name)
         self._loading = _lock(model.name)
-        heap.map_large_blocks()
+        heap.keep_small()
 
     async def run(self, work: Callable[[Engine], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
