@@ -11,7 +11,7 @@ TOO_MANY_PIXELS = "larger than 50 megapixels"
 UNPACKS = "unpacks to more than I can read"
 CUT = "only the beginning"
 GB = 1_000_000_000
-HEAVY = {"cpu": 25, "megabytes": 1600}
+HEAVY = {"cpu": 25, "megabytes": 1100}
 """What a file within the limits may cost: the reader's deadline and its memory."""
 
 
@@ -49,7 +49,6 @@ async def test_text_of_200000_characters(club, within, text, outcome):
     {
         "PNG, 7071 square": lambda: bombs.png(7071, 7071),
         "PNG, one row": lambda: bombs.png(50_000_000, 1),
-        "PNG, one column": lambda: bombs.png(1, 50_000_000),
         "WebP, 7071 square": lambda: bombs.webp(7071),
         "GIF, 7071 square": lambda: bombs.gif(screen=7071),
         "GIF, a million frames": lambda: bombs.gif(frames=1_000_000),
@@ -85,6 +84,10 @@ async def test_image_past_50_megapixels(club, within, build, outcome):
 )
 async def test_pdf_stream_of_10_megabytes(club, within, size, outcome, caps):
     await check(club, within, bombs.pdf_stream(size), outcome, **caps)
+
+
+async def test_reading_in_1_gigabyte(club, within):
+    await check(club, within, bombs.png(1, 50_000_000), "too much memory", **HEAVY)
 
 
 async def test_reading_for_20_seconds(club, within):

@@ -76,6 +76,6 @@ async def test_download_of_10_megabytes_as_gzip(club, within, serve, size, outco
 )
 async def test_hostile_page(club, within, serve, build):
     url = await serve(giving(bombs.deflated([build()], bombs.GZIP), "text/html", Content_Encoding="gzip"))
-    with within(cpu=25, megabytes=1600):
+    with within(cpu=25, megabytes=1100):
         (said,) = await use(club, Call("read_url", {"url": url}))
     assert "I could not read that" in said or "> a" in said

@@ -9,15 +9,15 @@ import time
 
 from kibitz_agent.files.content import Picture, Text, Unreadable
 
-_BASE_MEMORY_BYTES = 700_000_000
-_MEMORY_BYTES_PER_PIXEL = 16
+_LEAST_MEMORY_BYTES = 700_000_000
+_MEMORY_BYTES_PER_PIXEL = 20
 
 
 def main() -> None:
     threading.Thread(target=_end_with_parent, args=[int(sys.argv[1])], daemon=True).start()
     parse, name, data, max_pixels, max_chars = pickle.load(sys.stdin.buffer)
     if sys.platform == "linux":
-        memory = _BASE_MEMORY_BYTES + _MEMORY_BYTES_PER_PIXEL * max_pixels
+        memory = max(_LEAST_MEMORY_BYTES, _MEMORY_BYTES_PER_PIXEL * max_pixels)
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     # The agent's turns and leases come first when cores are short.
     os.nice(5)
