@@ -44,7 +44,7 @@ agent:
   env: []
   resources:
     requests: {cpu: 250m, memory: 512Mi}
-    limits: {memory: 1536Mi}
+    limits: {memory: 3Gi} # two files are read at once, each within 1 GB
   # With `keda`: `replicas` is the least, and a pod is added for every so many jobs that run or are ready to.
   scaling: {maxReplicas: 10, jobsPerReplica: 50}
 

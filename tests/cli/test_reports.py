@@ -35,6 +35,7 @@ def test_every_event_and_reason_has_its_words():
 
 
 FAILED = (Event.UNANSWERED, {"reason": "failed"})
+SPENT = (Event.UNANSWERED, {"reason": "over_budget"})
 FINE = (Event.MODEL, {"source": "a/1:m", "outcome": "ok"})
 DOWN = (Event.MODEL, {"source": "a/1:m", "outcome": "down"})
 NONE_LEFT = (Event.NO_ENDPOINT, {})
@@ -47,7 +48,7 @@ NONE_LEFT = (Event.NO_ENDPOINT, {})
         ([FINE, NONE_LEFT, FAILED], "Every endpoint was down"),
         ([DOWN, FINE, FAILED], "got a notice"),
         ([DOWN, (Event.STARTED, {}), FAILED], "got a notice"),
-        ([(Event.OVER_BUDGET, {"scope": "member", "period": "day"}), FAILED], "`budgets.member`"),
+        ([(Event.OVER_BUDGET, {"scope": "member", "period": "day"}), SPENT], "`budgets.member`"),
         ([FINE, (Event.ERROR, {"error": "KeyError"}), FAILED], "KeyError"),
         ([(Event.GIVEN_UP, {}), (Event.DELIVERED, {})], "dead-letters"),
         ([(Event.GIVEN_UP, {}), (Event.DELIVERED, {}), (Event.ANSWERED, {})], "waits for the gateway"),

@@ -48,6 +48,7 @@ class Reason(StrEnum):
     TOO_OLD = "too_old"
     DELETED = "deleted"
     STOPPED = "stopped"
+    OVER_BUDGET = "over_budget"
     FAILED = "failed"
     UNDELIVERED = "undelivered"
     REPEAT = REPEAT

@@ -65,7 +65,10 @@ def load_config(
     if not with_keys:
         data.pop("tools", None)
     unset: list[tuple[Place, str]] = []
-    data = _expand(data, (), unset)
+    try:
+        data = _expand(data, (), unset)
+    except RecursionError:
+        raise StartupError(f"{path}: an alias, written with *, stands inside its own anchor.") from None
     for place, variable in unset:
         if place[0] == "speech" and place[-1] == "api_key" and not with_speech_keys:
             continue
@@ -84,7 +87,8 @@ def load_config(
         raise StartupError(
             f"A KIBITZ_ variable that holds a list should be JSON, such as [1, 2]: {error}"
         ) from None
-    extensions = tuple(path.parent / extension.expanduser() for extension in config.extensions)
+    # Unlike Path's, this leaves an unknown ~user alone, to be reported as a file that is missing.
+    extensions = tuple(path.parent / os.path.expanduser(each) for each in config.extensions)  # noqa: PTH111
     return config.model_copy(update={"extensions": extensions})
 
 

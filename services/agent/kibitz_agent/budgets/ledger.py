@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, Self
 
+from kibitz import Notice
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.budgets import Budgets, Caps
 from kibitz_runtime.durable import Durable
@@ -16,6 +17,10 @@ MILLION = 1_000_000
 KEPT_AFTER_RESET = timedelta(days=1)
 TOP_MEMBERS = 10
 DURABLE = Durable("usage", ("kibitz:usage:v1:",), passing_fields=("held_",))
+
+
+class OverBudget(Notice):
+    """The caps did their work, which is no failure."""
 
 
 @dataclass(frozen=True)

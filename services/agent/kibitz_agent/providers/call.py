@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from kibitz import Chunk, Completion, Notice, Prompt, Restart
-from kibitz_agent.budgets.ledger import Account
+from kibitz_agent.budgets.ledger import Account, OverBudget
 from kibitz_agent.providers import metrics
 from kibitz_agent.providers.attempt import Attempt
 from kibitz_agent.providers.failures import BUSY, POLICIES, UNAVAILABLE, Failure, Fault
@@ -76,7 +76,7 @@ class Call:
                         account = next(account for account in self._accounts if account.key == key.decode())
                         metrics.BUDGET_REFUSALS.labels(account.scope, account.period).inc()
                         mark(Event.OVER_BUDGET, scope=account.scope, period=account.period)
-                        raise Notice(account.refusal())
+                        raise OverBudget(account.refusal())
                     case _:
                         mark(Event.BUSY)
                         raise Notice(BUSY)

@@ -8,6 +8,7 @@ from typing import TypeVar
 import structlog
 
 from kibitz import Notice
+from kibitz_agent.budgets.ledger import OverBudget
 from kibitz_agent.workflow.turn import Turn, was_asked
 from kibitz_contracts.jobs import Request
 from kibitz_contracts.replies import Reply
@@ -43,7 +44,8 @@ class Edge:
             if age > self._config.limits.question_minutes * 60:
                 await self._give_up(request, job, TOO_OLD, Reason.TOO_OLD)
             elif notice := await self._attempt(work, await self.begin(request, job)):
-                await self._give_up(request, job, with_trace(notice, request), Reason.FAILED)
+                reason = Reason.OVER_BUDGET if isinstance(notice, OverBudget) else Reason.FAILED
+                await self._give_up(request, job, with_trace(str(notice)[:1800], request), reason)
 
         return handle
 
@@ -59,17 +61,17 @@ class Edge:
         told = self._telling(request, with_trace(BROKEN, request))
         return letter, [*marking(request.id, Event.GIVEN_UP), *told]
 
-    async def _attempt(self, work: Callable[[Turn[R]], Awaitable[None]], turn: Turn[R]) -> str | None:
+    async def _attempt(self, work: Callable[[Turn[R]], Awaitable[None]], turn: Turn[R]) -> Notice | None:
         """Returns what to tell the member if it fails."""
         try:
             async with asyncio.timeout(TURN_SECONDS) as deadline:
                 await work(turn)
         except Notice as notice:
-            return str(notice)[:1800]
+            return notice
         except (Exception, SystemExit) as error:
             mark(Event.ERROR, error=type(error).__name__)
             log.exception("The turn failed")
-            return TOO_SLOW if deadline.expired() else BROKEN
+            return Notice(TOO_SLOW if deadline.expired() else BROKEN)
         return None
 
     async def _give_up(self, request: Request, job: Job, notice: str, reason: Reason) -> None:

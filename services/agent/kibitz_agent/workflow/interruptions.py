@@ -1,4 +1,4 @@
-"""What ends or changes a turn from outside: a stop, a pause, an edit, a deletion or a wish to be forgotten."""
+"""What ends or changes a turn from outside: a stop, a pause, an edit, a deletion or a `forget`."""
 
 from collections.abc import Iterable
 

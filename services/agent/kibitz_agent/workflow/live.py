@@ -18,6 +18,8 @@ PREVIEW_SECONDS = 1.2
 """Leaves room for the final text in a channel's five edits in five seconds."""
 TYPING_AFTER_SECONDS = 0.3
 TYPING_EVERY_SECONDS = 8
+_MANY_PIECES = 100
+"""With this many and still nothing to show, the model is reasoning, and need not be read at every chunk."""
 STOP_COMMAND = "stop-answer"
 
 
@@ -68,6 +70,8 @@ class LiveReply(Watcher):
             elif (now := asyncio.get_running_loop().time()) >= typing_at - 0.01:
                 typing_at = now + TYPING_EVERY_SECONDS
                 await self._publish(())
+            elif len(self._pieces) > _MANY_PIECES:
+                await asyncio.sleep(0.1)
         while True:
             await asyncio.sleep(PREVIEW_SECONDS)
             await self._changed.wait()

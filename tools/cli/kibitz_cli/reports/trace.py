@@ -50,7 +50,7 @@ def verdict(marks: Sequence[Mark], asked_at: float) -> str:
         return "No answer: it lost its worker on every try. `kibitz dead-letters` can replay it."
     if end.event == Event.UNANSWERED:
         reason = end.facts["reason"]
-        cause = _cause(marks) if reason == Reason.FAILED else None
+        cause = _cause(marks) if reason in (Reason.FAILED, Reason.OVER_BUDGET) else None
         return f"No answer ({reason}). {cause or WORDS['reasons'].get(reason, '')}".strip()
     since = {mark.event: mark for mark in marks[marks.index(end) :]}
     if refusal := since.get(Event.UNDELIVERED):
