@@ -27,6 +27,8 @@ from kibitz_agent.memory.store.hybrid import HybridStore
 from kibitz_agent.memory.store.queued import QueuedStore
 from kibitz_agent.memory.wording import EARLIER
 from kibitz_runtime.config.memory import MemoryConfig
+from kibitz_runtime.servers import Servers
+from kibitz_runtime.writes import Writer
 from kibitz_sandbox.settings import RateLimits
 from tests.support.processes import eventually
 from tests.support.stack import open_stack
@@ -80,23 +82,43 @@ async def fill(stack, places):
     await QueuedStore(stack.broker, remembers=True).add(Scope(space_id=guild_id), memories[:1])
 
 
-async def first_words(stack, places):
-    stack.model.script = lambda body: [WORDS[0], 0.1, "".join(WORDS[1:])]
-    chance, measured = random.Random(2), []
-    for seat in places * 6:
-        text = (
-            f"{stack.discord.bot.mention} Who {chance.choice(DID)} {chance.choice(WHAT)}, and where was that?"
-        )
-        start, question = time.monotonic(), stack.discord.say(*seat, text)
+def cpu_ms(stack):
+    agent = psutil.Process(stack.agent.popen.pid)
+    return 1000 * sum(sum(process.cpu_times()[:2]) for process in (agent, *agent.children()))
+
+
+async def ask_around(stack, places):
+    """Each turn's milliseconds to its first words, and the agent's and the store's CPU for one."""
+    chance, measured, cpu_before = random.Random(2), [], cpu_ms(stack)
+    for seat in places:
+        text = f"Who {chance.choice(DID)} {chance.choice(WHAT)}, and where was that?"
+        start, question = time.monotonic(), stack.discord.say(*seat, f"{stack.discord.bot.mention} {text}")
         answer = await eventually(lambda question=question: answer_to(question))
         measured.append((answer.revisions[0].time - start) * 1000)
-    assert all(EARLIER in body["messages"][-1]["content"] for body in stack.model.requests), (
-        "a turn recalled nothing"
+    return measured, (cpu_ms(stack) - cpu_before) / len(places)
+
+
+async def first_words(stack, places):
+    """Beside a server that has its memory switched off."""
+    stack.model.script = lambda body: [WORDS[0], 0.1, "".join(WORDS[1:])]
+    plain = seats(stack, 20, channels=20)
+    guild_id = plain[0][1].guild.id
+    off = Servers(stack.broker).changing(
+        guild_id, {("settings", guild_id, "memory"): False}, by=0, summary=""
     )
-    known = measured[len(places) :]
-    beside = f"p95 {percentile(known, 95):.0f}; floor {LATENCY * 1000:.0f}"
+    await Writer(stack.broker).write(off)
+    await ask_around(stack, places + plain)  # the channels become known
+    without, cpu_without = await ask_around(stack, plain * 3)
+    stack.model.requests.clear()
+    measured, cpu = await ask_around(stack, places * 5)
+    recalling = sum(EARLIER in body["messages"][-1]["content"] for body in stack.model.requests)
+    assert recalling == len(measured), "a turn went on without memories"
+    beside = f"p95 {percentile(measured, 95):.0f}; memory off {percentile(without, 50):.0f}; floor {LATENCY * 1000:.0f}"
     report(
-        f"First words over {MEMORIES:,} memories, p50", percentile(known, 50), "ms", most=90, beside=beside
+        f"First words over {MEMORIES:,} memories, p50", percentile(measured, 50), "ms", most=90, beside=beside
+    )
+    report(
+        "CPU of the agent and the store for such a turn", cpu, "ms", beside=f"memory off {cpu_without:.0f}"
     )
 
 
