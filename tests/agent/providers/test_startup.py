@@ -74,7 +74,7 @@ def test_the_usual_file_is_accepted_and_keeps_its_secrets(check):
         ("qwen3-8b: {", "qwen3-8bb: {", "no role uses this model. Did you mean `qwen3-8b`"),
         ("temperature: 0.6", "context_tokens: 900, max_output_tokens: 900", "should be below context_tokens"),
         ('api_key: "${CLAUDE_KEY}"', "weight: 1", "`claude` has no key. Set ANTHROPIC_API_KEY"),
-        ("${CLAUDE_KEY}", "“sk-test”", "Paste it again"),
+        ("${CLAUDE_KEY}", "sk-\N{ZERO WIDTH SPACE}test", "Paste it again"),
         (
             "daily_usd: 2",
             "daily_usd: $2",

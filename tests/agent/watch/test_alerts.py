@@ -114,7 +114,7 @@ async def test_a_refused_key_is_told_and_an_outage_is_not(broker, providers, mod
     with pytest.raises(Notice):
         await ask(providers)
     assert await channel.news() == []
-    await broker.delete(*await broker.keys("providers:*"))
+    await broker.delete(*await broker.keys("kibitz:providers:*"))
     model.script = lambda _: Error(401, "Incorrect key sk-secret")
     with pytest.raises(Notice):
         await ask(providers)
