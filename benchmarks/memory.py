@@ -113,7 +113,7 @@ async def first_words(stack, places):
     measured, cpu = await ask_around(stack, places * 5)
     recalling = sum(EARLIER in body["messages"][-1]["content"] for body in stack.model.requests)
     assert recalling == len(measured), "a turn went on without memories"
-    beside = f"p95 {percentile(measured, 95):.0f}; memory off {percentile(without, 50):.0f}; floor {LATENCY * 1000:.0f}"
+    beside = f"p95 {percentile(measured, 95):.0f}; memory off {percentile(without, 50):.0f}"
     report(
         f"First words over {MEMORIES:,} memories, p50", percentile(measured, 50), "ms", most=90, beside=beside
     )
