@@ -169,7 +169,7 @@ async def test_a_newcomer_speaks_into_the_page_and_plays_the_answer(club, tmp_pa
     await club.run(demo.owner, "config set", where=general, key="spoken_answers", value="to_voice")
     club.model.answer("It is raining.")
     async with open_browser(microphone) as browser:
-        page = await browser.new_page(permissions=["microphone"])
+        page = await browser.new_page()
         await page.goto(club.discord.url)
         await expect(page.get_by_role("status")).to_have_text("Kibitz is online", timeout=30_000)
         await page.get_by_label("Record a voice message").click()

@@ -164,10 +164,15 @@ async def test_files_go_up_and_come_down_and_markup_stays_text(page, bot, genera
     assert (await (await download.value).path()).read_bytes() == b"<h1>hi</h1>"
 
 
-async def test_a_recording_needs_leave_and_can_be_stopped_removed_and_made_again(page, bot, general):
-    await button(page, "Record a voice message").click()
-    await expect(page.get_by_role("alert")).to_contain_text("attach an audio file")
-    await page.context.grant_permissions(["microphone"])
+async def test_without_leave_to_record_the_page_says_what_else_to_do(discord, general):
+    async with open_browser(allowed=False) as browser:
+        page = await browser.new_page()
+        await page.goto(discord.url)
+        await button(page, "Record a voice message").click()
+        await expect(page.get_by_role("alert")).to_contain_text("attach an audio file")
+
+
+async def test_a_recording_can_be_stopped_removed_and_made_again(page, bot, general):
     await button(page, "Record a voice message").click()
     await expect(page.locator("#record")).to_have_text("00:01")
     await button(page, "Stop recording").click()
