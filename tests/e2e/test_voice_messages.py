@@ -209,3 +209,11 @@ async def test_a_worker_that_is_missing_is_named_at_once_and_a_take_over_does_no
     assert answer.content.endswith("Words from my own ear.")
     assert (stack.folder / "heard").read_text() == "x"
     assert pitch_of(audio_of(answer)) == pytest.approx(600, rel=0.02)
+
+
+async def test_the_voice_message_of_a_member_who_opted_out_reaches_no_ear(club, spoken):
+    await club.run(club.ben, "privacy optout")
+    theirs = club.say("", by=club.ben, files=[spoken], flags=VOICE_MESSAGE)
+    before = await club.stack.speech.metric("kibitz_jobs_total")
+    await club.ask("what did he say?", reply_to=theirs)
+    assert await club.stack.speech.metric("kibitz_jobs_total") == before

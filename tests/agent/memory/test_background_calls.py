@@ -9,7 +9,12 @@ from tests.support.vendors.rig import ask, configured, provider
 async def test_a_summary_that_waits_for_an_endpoint_lets_a_later_answer_go_first(broker):
     async def in_line(count):
         return (
-            sum([await broker.run("ZCARD", key) for key in await broker.run("KEYS", "kibitz:providers:*line*")])
+            sum(
+                [
+                    await broker.run("ZCARD", key)
+                    for key in await broker.run("KEYS", "kibitz:providers:*line*")
+                ]
+            )
             == count
         )
 

@@ -21,6 +21,7 @@ from kibitz_runtime.belongings import belonging, owners_of
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.outbox import Outbox
+from kibitz_runtime.privacy import Privacy
 
 _MOST_FILES = 10
 _HEAD_SECONDS = 5
@@ -52,10 +53,10 @@ class Listen:
     async def __call__(self, turn: Turn[Question]) -> Heard:
         """Raises `Notice` if the question was audio alone, and none of it gave words."""
         question = turn.request
-        messages = [question.message, *reversed(question.quoted), *filter(None, [question.starter])]
-        files = {file: message for message in messages for file in _files(message)}
-        if not files:
+        if not (files := _files_in(question)):
             return Heard(turn)
+        wishes = await Privacy(self._broker).wishes(message.author_id for message in files.values())
+        files = _files_in(wishes.screened(question))
         own_answers = {file for file, message in files.items() if message.ours and file.name == ANSWER_FILE}
         wanted = [file for file in files if file not in own_answers][:_MOST_FILES]
         waiting = Waiting(turn, self._outbox)
@@ -110,6 +111,11 @@ class Listen:
                         break
                 return head[:HEAD_BYTES]
         return b""
+
+
+def _files_in(question: Question) -> dict[Attachment, Message]:
+    messages = [question.message, *reversed(question.quoted), *filter(None, [question.starter])]
+    return {file: message for message in messages for file in _files(message)}
 
 
 def _files(message: Message) -> Iterator[Attachment]:
