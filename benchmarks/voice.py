@@ -73,7 +73,7 @@ async def stopping(lounge: Lounge, ann: Person) -> None:
 
 async def speakers_per_core(lounge: Lounge, ann: Person) -> None:
     """People talk at once, with just enough pause to end each utterance. All of it is transcribed."""
-    await lounge.configure(voice_exchange_seconds=0)
+    await lounge.configure(call_exchange_seconds=0)
     others = [await lounge.enter(lounge.guild.add_member(f"Guest {n}")) for n in range(1, SPEAKERS)]
     speech, services = await spoken(SMALL_TALK), (lounge.stack.speech, lounge.stack.gateway)
 

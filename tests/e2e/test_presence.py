@@ -1,5 +1,6 @@
 """Ambient channels and the monologue, on two agents."""
 
+import asyncio
 import json
 
 import pytest
@@ -42,9 +43,11 @@ class Lounge(Club):
         bodies = (body for body in self.model.requests if body["model"] == model)
         return ["\n".join(message["content"] for message in body["messages"]) for body in bodies]
 
+    async def count_of(self, metric, **labels):
+        return sum([await agent.metric(metric, **labels) for agent in self.stack.services[1:]])
+
     async def count(self, outcome):
-        agents = self.stack.services[1:]
-        return sum([await agent.metric("kibitz_presence_total", outcome=outcome) for agent in agents])
+        return await self.count_of("kibitz_presence_total", outcome=outcome)
 
     async def until_more(self, outcome, act=lambda: None, *, by=1):
         wanted = await self.count(outcome) + by
@@ -113,6 +116,8 @@ async def test_a_high_score_is_a_turn_that_the_member_does_not_pay_for(lounge, s
     answer = await lounge.answer_to(lounge.say("does anyone know a good opening?"))
 
     assert answer.content == "You said: Ann: does anyone know a good opening?"
+    who = lounge.discord.message_command(lounge.mo, answer, "Who asked this?")
+    assert (await lounge.outcome(who)).startswith("Nobody asked")
     assert told in lounge.prompts("quick")[0]
     assert not await lounge.stack.broker.run("KEYS", f"kibitz:usage:*:member:{lounge.ann.id}")
 
@@ -128,6 +133,31 @@ async def test_an_unreadable_score_and_a_failed_joining_are_silence_but_a_mentio
 
     answer = await lounge.ask("you, then")
     assert lounge.posts == [answer]
+
+
+@pytest.mark.parametrize("meanwhile", ["deleted", "edited", "paused", "asked"])
+async def test_it_does_not_join_in_if_the_talk_changed_while_it_was_scored(lounge, meanwhile):
+    await lounge.switch("ambient")
+    lounge.model.answer(gate := asyncio.Event(), "10")
+    message = lounge.say("my key is hunter2")
+    await eventually(lambda: lounge.prompts("scorer"))
+    handled = await lounge.count_of("kibitz_jobs_total", queue="control")
+    match meanwhile:
+        case "deleted":
+            lounge.discord.delete(message)
+        case "edited":
+            lounge.discord.edit(message, "never mind")
+        case "paused":
+            await lounge.run(lounge.mo, "pause")
+        case "asked":
+            await lounge.ask("see above")
+
+    async def has_taken_effect():
+        return meanwhile == "asked" or await lounge.count_of("kibitz_jobs_total", queue="control") > handled
+
+    await eventually(has_taken_effect)
+    await lounge.until_more("silent", gate.set)
+    assert message not in [post.reference for post in lounge.posts]
 
 
 async def test_those_who_opted_out_or_are_blocked_are_neither_scored_nor_joined(lounge):

@@ -113,7 +113,7 @@ async def test_who_opts_out_is_left_out_of_other_peoples_prompts_but_not_their_o
         assert "Ann" not in await club.prompt_for("What are the cats called?", by=club.ben, **options)
     own = await club.prompt_for("What are my cats called?", where=club.general)
     assert all(text in own for text in ("Miso", "Udon", "An aside", "soba"))
-    await club.run(club.ann, "privacy optout", undo=True)
+    await club.run(club.ann, "privacy optin")
     prompt = await club.prompt_for("What are the cats called?", by=club.ben)
     assert "Miso" in prompt and "Udon" not in prompt
 

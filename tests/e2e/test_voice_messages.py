@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from kibitz_contracts.speech import PRESENCE_KEY
+from kibitz_contracts.speech import WORKERS_KEY
 from kibitz_sandbox.demo import furnish
 from kibitz_sandbox.messages import File
 from kibitz_speech.files.containers import decode
@@ -194,7 +194,7 @@ async def test_a_worker_that_is_missing_is_named_at_once_and_a_take_over_does_no
 
     first = stack.agent
     await stack.start("speech")
-    await eventually(lambda: stack.broker.run("EXISTS", PRESENCE_KEY))
+    await eventually(lambda: stack.broker.run("EXISTS", WORKERS_KEY))
     question = club.mention("", files=[spoken])
     await eventually((stack.folder / "heard").exists)
     first.kill()

@@ -17,6 +17,8 @@ from kibitz_runtime.config import Config, Environment
 from kibitz_runtime.service import Lifecycle, probes
 
 ROOT = Path(__file__).parents[2]
+INTERNAL = {"all_or_nothing", "contents", "is_within", "made_in", "of", "tag"}
+"""Methods of public classes that only Kibitz's own packages call, and no page documents."""
 
 
 def python_api():
@@ -30,7 +32,8 @@ def python_api():
         yield name + (_parameters(value) if inspect.isfunction(value) else "")
         for owner in value.__mro__ if inspect.isclass(value) else ():
             if owner.__module__.startswith("kibitz"):
-                yield from (f"{name}.{member}" for member in _members(owner))
+                members = (member for member in _members(owner) if member.split("(")[0] not in INTERNAL)
+                yield from (f"{name}.{member}" for member in members)
 
 
 def _members(owner):
@@ -65,7 +68,9 @@ def command_line():
     def walk(command, path):
         yield path
         for parameter in command.params:
-            yield from (f"{path} {flag}" for flag in parameter.opts)
+            yield from (
+                f"{path} {flag}" for flag in parameter.opts if not getattr(parameter, "hidden", False)
+            )
         for name, inner in getattr(command, "commands", {}).items():
             yield from walk(inner, f"{path} {name}")
 

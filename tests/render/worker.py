@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import psutil
 
-from kibitz_contracts.render import PRESENCE_KEY
+from kibitz_contracts.render import WORKERS_KEY
 from kibitz_render.service import run
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Config, Environment
@@ -30,7 +30,7 @@ async def render_worker(url, limits=None, **settings):
     async with Broker.at(url) as broker, asyncio.TaskGroup() as group:
         group.create_task(run(config, Environment(REDIS_URL=url), lifecycle))
         try:
-            await eventually(lambda: broker.run("EXISTS", PRESENCE_KEY))
+            await eventually(lambda: broker.run("EXISTS", WORKERS_KEY))
             yield lifecycle
         finally:
             lifecycle.stopping.set()

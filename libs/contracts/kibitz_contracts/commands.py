@@ -5,7 +5,7 @@ from typing import Literal
 from kibitz_contracts.base import Contract, Document
 from kibitz_contracts.chat import Level
 
-OptionType = Literal["text", "integer", "number", "boolean", "user", "channel", "role", "mentionable", "file"]
+OptionType = Literal["text", "integer", "number", "boolean", "user", "channel", "role", "file"]
 
 
 class Choice(Contract):

@@ -36,6 +36,11 @@ class Request(Document):
     replayed_at: float | None = None
     """When the operator took it out of the dead letters. Its age counts from then."""
 
+    @property
+    def was_asked(self) -> bool:
+        """If not, the bot is joining in by itself: the member neither pays for it nor hears of a failure."""
+        return not (isinstance(self, Question) and self.joining)
+
 
 class Question(Request):
     kind: Literal["question"] = "question"

@@ -31,6 +31,8 @@ class Memory(Document):
     """Only its members' prompts may hold it."""
     position: int = 0
     """Neighbours in a conversation or a document are one apart. 0 has none."""
+    derived_at: float | None = None
+    """For a summary or a thought: when what went into it was checked against deletions."""
 
     @classmethod
     def made_in(cls, place: Place, **fields: object) -> Self:

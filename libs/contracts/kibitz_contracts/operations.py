@@ -5,10 +5,10 @@ from typing import Literal
 from kibitz_contracts.base import Contract, Document
 
 
-class Presence(Document):
+class Process(Document):
     """One running process."""
 
-    kind: Literal["presence"] = "presence"
+    kind: Literal["process"] = "process"
     service: str
     host: str
     pid: int

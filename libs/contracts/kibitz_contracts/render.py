@@ -5,7 +5,7 @@ from typing import Literal
 from kibitz_contracts.base import Contract, Document
 
 QUEUE = "render"
-PRESENCE_KEY = "kibitz:render:workers"
+WORKERS_KEY = "kibitz:render:workers"
 """A set that lasts only while a worker renews it, so that nobody waits for a worker that is gone."""
 CALL_SECONDS = 60
 """How long the agent waits for a drawing, the time in the queue included."""

@@ -39,6 +39,8 @@ class Attribution(Document):
     kind: Literal["attribution"] = "attribution"
     turn_id: int
     asker_id: int
+    unasked: bool = False
+    """The bot joined in on that member's message by itself."""
 
 
 class Destination(Contract):
@@ -54,7 +56,9 @@ class Destination(Contract):
         )
         return cls(
             place=request.place,
-            attribution=Attribution(turn_id=request.id, asker_id=request.member.id),
+            attribution=Attribution(
+                turn_id=request.id, asker_id=request.member.id, unasked=not request.was_asked
+            ),
             reply_to=request.id if replies else None,
             interaction=request.interaction,
         )

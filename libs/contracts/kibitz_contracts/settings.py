@@ -71,11 +71,11 @@ class Settings(Contract):
     spoken_answers: Literal["never", "to_voice", "always"] = Field(
         default="never", description="When an answer comes as audio too: `to_voice` is for spoken questions."
     )
-    voice_answers: Literal["addressed", "always"] = Field(
+    call_answers: Literal["addressed", "always"] = Field(
         default="addressed",
         description="With several people in a call, answer those who say the bot's name, or everything.",
     )
-    voice_exchange_seconds: int = Field(
+    call_exchange_seconds: int = Field(
         default=15, ge=0, le=600, description="How long after an answer its asker need not say the name."
     )
     quiet_hours: Annotated[str, AfterValidator(_span_of_hours)] = Field(

@@ -5,7 +5,7 @@ from typing import Literal
 from kibitz_contracts.base import Document
 
 QUEUE = "speech"
-PRESENCE_KEY = "kibitz:speech:workers"
+WORKERS_KEY = "kibitz:speech:workers"
 """It lasts only while a worker renews it, so that nobody waits for a worker that is gone."""
 CALL_SECONDS = 480
 """How long the agent waits for an answer, the time in the queue and a model's download included."""

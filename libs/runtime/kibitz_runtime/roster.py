@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from redis.exceptions import RedisError
 
-from kibitz_contracts.operations import Presence
+from kibitz_contracts.operations import Process
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.writes import Writer
 
@@ -31,34 +31,34 @@ class Roster:
         key, started_at = f"{_NAMES}:{uuid.uuid4().hex}", time.time()
         try:
             while True:
-                presence = Presence(
+                process = Process(
                     service=service,
                     host=socket.gethostname(),
                     pid=os.getpid(),
                     started_at=started_at,
                     checks=await report(),
                 )
-                await self._sign(key, presence)
-                await asyncio.sleep(BEAT_SECONDS if presence.is_ready else _STARTING_BEAT_SECONDS)
+                await self._sign(key, process)
+                await asyncio.sleep(BEAT_SECONDS if process.is_ready else _STARTING_BEAT_SECONDS)
         except asyncio.CancelledError:
             with suppress(TimeoutError, RedisError):
                 async with asyncio.timeout(_FAREWELL_SECONDS):
                     await self._broker.run("DEL", key)
             raise
 
-    async def present(self) -> list[Presence]:
+    async def present(self) -> list[Process]:
         """By service, the oldest first."""
         keys = await self._broker.run("ZRANGE", _NAMES, 0, -1)
         documents = await self._broker.run("MGET", *keys) if keys else []
-        found = map(Presence.model_validate_json, filter(None, documents))
-        return sorted(found, key=lambda presence: (presence.service, presence.started_at))
+        found = map(Process.model_validate_json, filter(None, documents))
+        return sorted(found, key=lambda process: (process.service, process.started_at))
 
-    async def _sign(self, key: str, presence: Presence) -> None:
+    async def _sign(self, key: str, process: Process) -> None:
         now = time.time()
         with suppress(RedisError):  # a Redis that is full or busy is for the service's real work to report
             await self._writer.write(
                 [
-                    ("SET", key, presence.model_dump_json(), "EX", _KEEP_SECONDS),
+                    ("SET", key, process.model_dump_json(), "EX", _KEEP_SECONDS),
                     ("ZADD", _NAMES, now, key),
                     ("ZREMRANGEBYSCORE", _NAMES, 0, now - 3600),
                     ("EXPIRE", _NAMES, _KEEP_SECONDS),

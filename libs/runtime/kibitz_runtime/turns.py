@@ -10,9 +10,11 @@ from pydantic import TypeAdapter
 
 from kibitz_contracts.chat import Member, Place
 from kibitz_contracts.jobs import Command, Question
+from kibitz_contracts.snowflakes import time_of
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.queue import ACCEPTED, REPEAT, Cap, Queue
+from kibitz_runtime.queue.queue import REMEMBER_SECONDS
 from kibitz_runtime.traces import Event, marking
 from kibitz_runtime.writes import Writer, Writes
 
@@ -78,6 +80,10 @@ class Turns:
             request.id, await self.queue.submit(request, caps=caps, **_placed(request))
         )
 
+    async def submit_unasked(self, question: Question) -> None:
+        """The bot's own joining, which uses up none of the member's limits."""
+        await self.queue.submit(question, **_placed(question))
+
     async def check(self, turn_id: int, member: Member, place: Place, *, per_minute: int) -> Reason | None:
         """What `submit` would say, for those who must know before they do something costly."""
         verdict = await self.queue.would_accept(str(turn_id), self._caps(member, place, per_minute))
@@ -89,8 +95,10 @@ class Turns:
         await self._outcome(turn_id, reason.value if fresh else REPEAT)
         return reason if fresh else Reason.REPEAT
 
-    async def was_accepted(self, turn_id: int) -> bool:
-        return await self.queue.verdict(str(turn_id)) == ACCEPTED
+    async def may_have_accepted(self, turn_id: int) -> bool:
+        """The queue remembers only so long."""
+        is_old = time.time() - time_of(turn_id) > REMEMBER_SECONDS
+        return is_old or await self.queue.verdict(str(turn_id)) == ACCEPTED
 
     async def unfinished(self, turn_id: int | str) -> Question | Command | None:
         job = await self.queue.peek(str(turn_id))

@@ -61,7 +61,7 @@ FRIBIDI = Need("FriBiDi", ("libfribidi0",), ("fribidi",), ("fribidi",))
 CHROMIUM = Need(
     "Chromium", ("chromium-headless-shell",), ("google-chrome",), otherwise="install Chromium or Chrome"
 )
-PLAYWRIGHT = Need("Playwright", otherwise="install kibitz[browser]")
+PLAYWRIGHT = Need("Playwright", otherwise="install Kibitz with its `browser` extra")
 MERMAID_JS = Need("mermaid.js", otherwise="run `kibitz setup`")
 
 _FAMILIES = {

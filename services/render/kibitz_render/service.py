@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import structlog
 
-from kibitz_contracts.render import CALL_SECONDS, PRESENCE_KEY, QUEUE, Draw
+from kibitz_contracts.render import CALL_SECONDS, QUEUE, WORKERS_KEY, Draw
 from kibitz_render import needs
 from kibitz_render.studio import Studio
 from kibitz_runtime.broker import Broker
@@ -18,7 +18,7 @@ from kibitz_runtime.writes import Writer
 
 log = structlog.get_logger()
 
-_PRESENCE_SECONDS = 3
+_ALIVE_SECONDS = 3
 _SLOTS_PER_PROCESS = 8
 """More than one, so that cached drawings and tables get past the diagrams that wait for a process."""
 
@@ -59,7 +59,7 @@ def _report_needs(setting: str, engine: needs.EngineName | None) -> None:
 async def _stay_present(broker: Broker, stopping: asyncio.Event) -> None:
     name, writer = uuid.uuid4().hex, Writer(broker)
     while not stopping.is_set():
-        await writer.write([("SADD", PRESENCE_KEY, name), ("EXPIRE", PRESENCE_KEY, _PRESENCE_SECONDS)])
+        await writer.write([("SADD", WORKERS_KEY, name), ("EXPIRE", WORKERS_KEY, _ALIVE_SECONDS)])
         with suppress(TimeoutError):
-            await asyncio.wait_for(stopping.wait(), _PRESENCE_SECONDS / 3)
-    await broker.run("SREM", PRESENCE_KEY, name)
+            await asyncio.wait_for(stopping.wait(), _ALIVE_SECONDS / 3)
+    await broker.run("SREM", WORKERS_KEY, name)

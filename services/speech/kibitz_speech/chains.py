@@ -16,7 +16,9 @@ from kibitz_speech.speakable import passages
 log = structlog.get_logger()
 
 CALLS = Counter(
-    "kibitz_speech_calls_total", "Calls to ears and mouths, by how they ended.", ["part", "kind", "outcome"]
+    "kibitz_speech_attempts_total",
+    "Calls to ears and mouths, by how they ended.",
+    ["part", "kind", "outcome"],
 )
 SECONDS = Histogram(
     "kibitz_speech_seconds",

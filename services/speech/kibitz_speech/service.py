@@ -6,7 +6,7 @@ import httpx
 
 from kibitz import Hub
 from kibitz.loading import load_extensions
-from kibitz_contracts.speech import CALL_SECONDS, PRESENCE_KEY, QUEUE, Record, Transcribe
+from kibitz_contracts.speech import CALL_SECONDS, QUEUE, WORKERS_KEY, Record, Transcribe
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Config, Environment
 from kibitz_runtime.errors import StartupError
@@ -17,7 +17,7 @@ from kibitz_runtime.writes import Writer
 from kibitz_speech import models
 
 _FILE_SLOTS = 4
-_PRESENCE_SECONDS = 3
+_ALIVE_SECONDS = 3
 
 
 async def run(config: Config, environment: Environment, lifecycle: Lifecycle) -> None:
@@ -55,5 +55,5 @@ async def run(config: Config, environment: Environment, lifecycle: Lifecycle) ->
 async def _stay_present(broker: Broker) -> None:
     writer = Writer(broker)
     while True:
-        await writer.write([("SET", PRESENCE_KEY, "", "EX", _PRESENCE_SECONDS)])
-        await asyncio.sleep(_PRESENCE_SECONDS / 3)
+        await writer.write([("SET", WORKERS_KEY, "", "EX", _ALIVE_SECONDS)])
+        await asyncio.sleep(_ALIVE_SECONDS / 3)

@@ -120,6 +120,14 @@ async def test_a_summary_leaves_out_a_member_who_has_opted_out_since(summarising
     assert summarising.utility.prompts[-1].messages[0].text == "Member 102: four"
 
 
+async def test_a_member_who_was_forgotten_and_speaks_again_does_not_stall_the_summary(summarising, place):
+    summarising.utility.answers += ["About both."]
+    await summarising.tell(place, "long ago", by=BEN, age=3600)
+    await summarising.memory.erasure.member(ANN, until_ms=int((time.time() - 600) * 1000))
+    await summarising.tell(place, "I am back")
+    assert await summarising.recall(place) == ["About both."]
+
+
 async def test_a_forget_reaches_a_summary_being_written_and_the_jobs_behind_it(summarising, place, broker):
     asked, answer = asyncio.Event(), asyncio.Event()
 

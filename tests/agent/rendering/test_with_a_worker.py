@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY
 
 from kibitz_agent.rendering import NotDrawn, Renderer
 from kibitz_contracts.chat import Place
-from kibitz_contracts.render import PRESENCE_KEY
+from kibitz_contracts.render import WORKERS_KEY
 from kibitz_render.themes import THEMES
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
@@ -167,4 +167,4 @@ async def test_a_full_store_gives_text_and_a_stopped_worker_is_absent_at_once(re
             renderer = Renderer(broker, Blobs(broker, Limits()), Limits())
             (part,) = await renderer.pages(numbered_table(1), HERE, theme="dark")
             assert (part.text[:3], part.files) == ("```", ())
-        assert not await broker.run("EXISTS", PRESENCE_KEY)
+        assert not await broker.run("EXISTS", WORKERS_KEY)

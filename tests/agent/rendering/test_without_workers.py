@@ -8,7 +8,7 @@ from kibitz_agent.rendering import NotDrawn, Renderer, figures
 from kibitz_agent.rendering.as_text import as_text
 from kibitz_agent.text.units import length
 from kibitz_contracts.chat import Place
-from kibitz_contracts.render import PRESENCE_KEY
+from kibitz_contracts.render import WORKERS_KEY
 from kibitz_contracts.replies import Part
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
@@ -109,7 +109,7 @@ async def test_with_no_worker_everything_goes_as_text_and_nothing_is_queued(brok
 
 
 async def test_the_wait_ends_when_the_last_worker_dies(broker):
-    await broker.run("SET", PRESENCE_KEY, 1, "PX", 500)
+    await broker.run("SET", WORKERS_KEY, 1, "PX", 500)
     async with asyncio.timeout(20):
         with pytest.raises(NotDrawn, match="no render worker"):
             await renderer(broker).draw("formula", "x")

@@ -43,8 +43,8 @@ def test_other_words_are_not_the_name(text, name):
         ("Hello.", 2, 999, {}, False),
         ("Hello, Kibitz.", 2, 999, {}, True),
         ("Hello.", 2, 5, {}, True),
-        ("Hello.", 2, 0, {"voice_exchange_seconds": 0}, False),
-        ("Hello.", 2, 999, {"voice_answers": "always"}, True),
+        ("Hello.", 2, 0, {"call_exchange_seconds": 0}, False),
+        ("Hello.", 2, 999, {"call_answers": "always"}, True),
     ],
 )
 def test_among_several_people_the_bot_needs_its_name_or_an_exchange(text, people, since, settings, addressed):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from kibitz import ChannelId, Hub, RoleId, UserId
 from kibitz_agent.commands.changes import change, guild_of, where
-from kibitz_agent.commands.dispatch import for_admins
+from kibitz_agent.commands.declaring import for_admins
 from kibitz_agent.hub.host import Context
 from kibitz_runtime.servers import Servers
 

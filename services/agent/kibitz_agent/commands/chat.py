@@ -7,7 +7,8 @@ from typing import cast
 from kibitz import Hub, Notice
 from kibitz.commands import Command as HubCommand
 from kibitz.commands import Upload
-from kibitz_agent.commands.dispatch import as_message, quick
+from kibitz_agent.commands.declaring import quick
+from kibitz_agent.commands.dispatch import as_message
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.hub.host import Context
 from kibitz_agent.memory.erasure import Erasure

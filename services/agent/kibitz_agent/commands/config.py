@@ -10,7 +10,7 @@ from pydantic import JsonValue, ValidationError
 
 from kibitz import ChannelId, ExtensionContext, Hub, Notice
 from kibitz_agent.commands.changes import change, guild_of, where
-from kibitz_agent.commands.dispatch import for_admins, matching
+from kibitz_agent.commands.declaring import for_admins, matching
 from kibitz_agent.hub.host import Context
 from kibitz_agent.providers import Providers
 from kibitz_contracts.settings import Settings

@@ -1,7 +1,5 @@
 """Runs a command of the hub, after checking once more that the member may."""
 
-from functools import partial
-
 from kibitz import Hub, Notice
 from kibitz.commands import MOST_CHOICES
 from kibitz.commands import Command as HubCommand
@@ -16,11 +14,6 @@ from kibitz_contracts.chat import Level, Message
 from kibitz_contracts.commands import Choice, Manifest
 from kibitz_contracts.jobs import Autocomplete, Command, Suggestions
 from kibitz_runtime.queue import Job
-
-quick = partial(HubCommand.of, is_turn=False, ephemeral=True)
-"""A built-in command that runs at once, beside the turns, and answers its caller alone."""
-for_admins = partial(quick, permission="admin", server_only=True, exempt=True)
-for_mods = partial(quick, permission="mod", server_only=True, exempt=True)
 
 
 class Dispatch:
@@ -82,10 +75,3 @@ def as_message(request: Command, text: str | None = None) -> Message:
         text=typed if text is None else text,
         names=request.names,
     )
-
-
-def matching(typed: str, values: list[str]) -> list[str]:
-    """For autocomplete: the values that hold what was typed, those that start with it first."""
-    typed = typed.casefold().strip()
-    found = [value for value in values if typed in value.casefold()]
-    return sorted(found, key=lambda value: not value.casefold().startswith(typed))

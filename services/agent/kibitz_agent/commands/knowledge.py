@@ -14,7 +14,7 @@ from kibitz.commands import Upload
 from kibitz_agent.builtin.web.fetcher import Fetcher
 from kibitz_agent.builtin.web.read_url import text_of
 from kibitz_agent.commands.changes import change, guild_of
-from kibitz_agent.commands.dispatch import for_admins, matching
+from kibitz_agent.commands.declaring import for_admins, matching
 from kibitz_agent.files import FileReader, Text, Unreadable
 from kibitz_agent.history.attachments import Attachments
 from kibitz_agent.hub.host import Context

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from kibitz import Hub, Notice
 from kibitz_agent.commands.changes import change
-from kibitz_agent.commands.dispatch import for_mods
+from kibitz_agent.commands.declaring import for_mods
 from kibitz_agent.history.tombstones import spared
 from kibitz_agent.hub.host import Context
 from kibitz_agent.memory import knowledge

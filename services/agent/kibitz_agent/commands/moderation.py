@@ -6,7 +6,7 @@ from pydantic import Field
 
 from kibitz import Hub, Notice
 from kibitz_agent.commands.changes import change, guild_of, where
-from kibitz_agent.commands.dispatch import for_admins, for_mods
+from kibitz_agent.commands.declaring import for_admins, for_mods
 from kibitz_agent.hub.host import Context
 from kibitz_agent.workflow.interruptions import Interruptions
 from kibitz_contracts.chat import Level
@@ -83,7 +83,10 @@ class ModerationCommands:
         if attribution is None:
             return "I have no record of that: it is not an answer of mine from the last 30 days."
         asker_id, turn_id = attribution.asker_id, attribution.turn_id
-        return f"<@{asker_id}> asked for this, <t:{time_of(turn_id):.0f}:f>.\n-# Trace `{turn_id}`"
+        who = (
+            "Nobody asked. I joined in by myself" if attribution.unasked else f"<@{asker_id}> asked for this"
+        )
+        return f"{who}, <t:{time_of(turn_id):.0f}:f>.\n-# Trace `{turn_id}`"
 
     async def audit(self, ctx: Context, page: Annotated[int, Field(ge=1, le=1000)] = 1) -> str:
         """See who changed my settings here, and when.
@@ -92,7 +95,10 @@ class ModerationCommands:
             page: 1 is the newest
         """
         changes = await self._servers.audit(guild_of(ctx), (page - 1) * AUDIT_PAGE, AUDIT_PAGE)
-        lines = [f"- <t:{entry.at:.0f}:f> <@{entry.member_id}>: {entry.summary}" for entry in changes]
+        lines = [
+            f"- <t:{entry.at:.0f}:f>{f' <@{entry.member_id}>' if entry.member_id else ''}: {entry.summary}"
+            for entry in changes
+        ]
         return "\n".join(lines) or "No changes."
 
 

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from kibitz import Hub, Notice
-from kibitz_agent.commands.dispatch import quick
+from kibitz_agent.commands.declaring import quick
 from kibitz_agent.history.shelves import Shelves
 from kibitz_agent.hub.host import Context
 from kibitz_agent.hub.posts import MOST_FILE_BYTES
@@ -54,6 +54,7 @@ class PrivacyCommands:
         hub.add_command(for_all(self.forget, name="privacy forget"))
         hub.add_command(for_all(self.forget_me, name=FORGET_COMMAND, form="button"))
         hub.add_command(for_all(self.optout, name="privacy optout"))
+        hub.add_command(for_all(self.optin, name="privacy optin"))
 
     async def export(self, ctx: Context) -> None:
         """Get a file of all that I keep about you."""
@@ -90,16 +91,15 @@ class PrivacyCommands:
             "My long-term memory is slow or down, and its copies will be removed as soon as it is back."
         )
 
-    async def optout(self, ctx: Context, undo: bool = False) -> str:
-        """Keep your messages out of other people's conversations with me, in every server.
-
-        Args:
-            undo: Take part again
-        """
-        ctx.writes += self._privacy.opting(ctx.member_id, out=not undo)
-        if undo:
-            return "You take part again: what you say in a channel can inform my answers to others."
+    async def optout(self, ctx: Context) -> str:
+        """Keep your messages out of other people's conversations with me, in every server."""
+        ctx.writes += self._privacy.opting(ctx.member_id, out=True)
         return (
             "Your messages are now left out when I answer others, and I make no new memories of them. "
             "You can still ask me things. `/privacy forget` removes what I have already."
         )
+
+    async def optin(self, ctx: Context) -> str:
+        """Take part again, after /privacy optout."""
+        ctx.writes += self._privacy.opting(ctx.member_id, out=False)
+        return "You take part again: what you say in a channel can inform my answers to others."

@@ -1,8 +1,9 @@
 """Commands that only show something: `/help`, and a picture's text."""
 
 from kibitz import Hub, Notice
-from kibitz_agent.commands.dispatch import quick
+from kibitz_agent.commands.declaring import quick
 from kibitz_agent.hub.host import Context
+from kibitz_agent.rendering.renderer import COPY_COMMAND
 from kibitz_agent.text.splitter import split
 from kibitz_agent.workflow.send import Send
 from kibitz_contracts.replies import File, Part
@@ -16,7 +17,7 @@ class ReadingCommands:
 
     def setup(self, hub: Hub) -> None:
         hub.add_command(quick(self.help))
-        hub.add_command(quick(self.source, form="button"))
+        hub.add_command(quick(self.copy_table, name=COPY_COMMAND, form="button"))
 
     async def help(self, ctx: Context) -> str:
         """See what I can do."""
@@ -40,7 +41,7 @@ class ReadingCommands:
             ]
         )
 
-    async def source(self, ctx: Context, argument: str) -> None:
+    async def copy_table(self, ctx: Context, argument: str) -> None:
         """Get the text of the tables in a message."""
         (text,) = await self._blobs.get([argument])
         if text is None:

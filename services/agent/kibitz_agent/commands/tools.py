@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from kibitz import ExtensionContext, Hub, Notice
 from kibitz_agent.commands.changes import change
-from kibitz_agent.commands.dispatch import for_admins, matching, quick
+from kibitz_agent.commands.declaring import for_admins, matching, quick
 from kibitz_agent.hub.confirmations import COMMAND, Confirmations
 from kibitz_agent.hub.host import Context
 from kibitz_runtime.servers import Servers

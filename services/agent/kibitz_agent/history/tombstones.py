@@ -11,6 +11,8 @@ from kibitz_runtime.writes import Writes, unless_buried
 
 TOMBSTONE_SECONDS = 2 * 3600
 """Longer than any turn can wait and run."""
+_WRITING_SECONDS = 30
+"""A tombstone can be written this long after the time that it holds."""
 
 
 def of_message(message_id: int) -> str:
@@ -20,6 +22,15 @@ def of_message(message_id: int) -> str:
 def of_place(place_id: int) -> str:
     """Apart from messages, since a thread has the id of its first."""
     return f"kibitz:tombstone:place:{place_id}"
+
+
+def of_edit(message_id: int) -> str:
+    """Over the old text of a message that was only overheard."""
+    return f"kibitz:tombstone:edit:{message_id}"
+
+
+def burying_old_text(message_id: int) -> Writes:
+    return [_burying(of_edit(message_id), message_id)]
 
 
 def burying_messages(message_ids: Iterable[int]) -> Writes:
@@ -36,8 +47,9 @@ def guarded(writes: Writes, memory: Memory) -> Writes:
 
 
 def born_ms(memory: Memory) -> int:
-    """When the oldest words in it were said."""
-    return min([int(memory.at * 1000), *map(milliseconds_of, memory.source_ids)])
+    """A tombstone from this time on buries it. One from before its parts were checked has had its effect."""
+    said = min([int(memory.at * 1000), *map(milliseconds_of, memory.source_ids)])
+    return max(said, int(((memory.derived_at or 0) - _WRITING_SECONDS) * 1000))
 
 
 async def spared(broker: Broker, memories: Sequence[Memory]) -> list[Memory]:

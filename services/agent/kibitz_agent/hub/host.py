@@ -145,11 +145,7 @@ class Context(ExtensionContext):
     async def run_agent(
         self, task: str, *, prompt: str, tools: Sequence[Any] = (), provider: str | None = None
     ) -> str:
-        permitted = [
-            tool
-            for tool in map(Tool.of, tools)
-            if tool.is_open_to(self.permission) and self.turn.server.tools.get(tool.spec.name, True)
-        ]
+        permitted = filter(self.turn.may_use, map(Tool.of, tools))
         loop = ToolLoop(
             self.get_provider(provider), permitted, self._hosts.of(self.turn), step=next(self._steps)
         )

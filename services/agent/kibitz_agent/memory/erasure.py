@@ -56,6 +56,7 @@ class Erasure:
             await self._handlers.forget(
                 Scope(space_id=gone.guild_id, channel_ids=channel_ids, public_ids=frozenset({place_id}))
             )
+            await self._end_presence(gone.guild_id, channel_ids)
         else:
             await self._handlers.forget(scope)
             await self._store.delete(scope)
@@ -72,6 +73,15 @@ class Erasure:
         before = time.time() - days * 24 * 3600
         await self._shelves.remove_older(before)
         await self._handlers.forget(Scope(space_id=None, before=before))
+
+    async def _end_presence(self, guild_id: int, channel_ids: frozenset[int]) -> None:
+        server = await self._servers.get(guild_id)
+        kinds = {"ambient": server.ambient, "monologue": server.monologue}
+        if paths := [(kind, each) for kind, on in kinds.items() for each in channel_ids & on.keys()]:
+            summary = "I no longer take part in a channel that was deleted."
+            await self._writer.write(
+                self._servers.changing(guild_id, dict.fromkeys(paths), by=0, summary=summary)
+            )
 
     async def _discard_dead_letters(self, mentioned_id: int) -> None:
         for queue in (Queue(self._broker, TURNS), Queue(self._broker, CONTROL)):

@@ -61,6 +61,8 @@ class Prompting:
             ),
             self._recalling.in_time("knowledge", self._knowledge.search(turn.server, question.place, query)),
         )
+        if any(memory.private for memory in memories):  # the model could pass it on to any tool
+            await turn.make_private()
         if ids := frozenset(memory.id for memory in (*memories, *passages)):
             await turn.job.write(
                 [("SET", _key(question.id), Behind(ids=ids).model_dump_json(), "EX", KEEP_SECONDS)]

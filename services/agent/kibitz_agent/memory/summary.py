@@ -1,5 +1,6 @@
 """The handler `summary`: a running summary of each channel, which the `utility` model brings up to date."""
 
+import time
 from collections.abc import Callable, Sequence
 from importlib.resources import files
 
@@ -58,12 +59,13 @@ class Summary:
     async def _update(self, parts: Sequence[Memory]) -> None:
         if not parts or parts[-1].kind == "summary":
             return
+        checked_at = time.time()
         lines = [
             f"[The summary so far]\n{part.text}\n" if part.kind == "summary" else spoken(part)
             for part in parts
         ]
         text = await self._model_for(parts[-1]).ask("\n".join(lines), system=PROMPT)
-        summary = _summary(parts, without_reasoning(text, final=True).strip()[:LONGEST])
+        summary = _summary(parts, without_reasoning(text, final=True).strip()[:LONGEST], checked_at)
         if summary.text:
             replacing = [
                 *self._unsummarised.clearing(summary.channel_id),
@@ -73,7 +75,7 @@ class Summary:
             await self._writer.write(guarded(replacing, summary))
 
 
-def _summary(parts: Sequence[Memory], text: str) -> Memory:
+def _summary(parts: Sequence[Memory], text: str, derived_at: float) -> Memory:
     """It keeps its parts' channel, and all their members and messages."""
     return parts[-1].model_copy(
         update={
@@ -81,6 +83,7 @@ def _summary(parts: Sequence[Memory], text: str) -> Memory:
             "id": f"summary-{parts[-1].channel_id}",
             "text": text,
             "speaker": "",
+            "derived_at": derived_at,
             "at": min(part.at for part in parts),
             "member_ids": tuple(sorted({member_id for part in parts for member_id in part.member_ids})),
             "source_ids": tuple(sorted({source_id for part in parts for source_id in part.source_ids})),

@@ -1,11 +1,13 @@
 """Scores a burst of talk, and joins in if that is welcome."""
 
 import time
+from dataclasses import dataclass
 from importlib.resources import files
 
 import structlog
 
 from kibitz import AssistantMessage, Model, Notice, UserMessage
+from kibitz_agent.history import tombstones
 from kibitz_agent.history.conversation import Conversation
 from kibitz_agent.presence.decisions import manner_of
 from kibitz_agent.presence.tally import OUTCOMES, Tally
@@ -15,7 +17,8 @@ from kibitz_contracts.jobs import Question
 from kibitz_contracts.memory import NOBODY
 from kibitz_contracts.presence import Burst
 from kibitz_contracts.settings import Settings
-from kibitz_contracts.snowflakes import time_of
+from kibitz_contracts.snowflakes import snowflake_at, time_of
+from kibitz_runtime.servers import Servers
 from kibitz_runtime.turns import Turns
 from kibitz_runtime.writes import Writes
 
@@ -28,23 +31,24 @@ _SCORED = {"history_limit": 12, "history_scope": "channel", "name_in_prompt": Tr
 _LINE_LENGTH = 500
 
 
+@dataclass(frozen=True)
 class Ambient:
-    def __init__(self, providers: Providers, conversation: Conversation, turns: Turns, tally: Tally) -> None:
-        self._providers = providers
-        self._conversation = conversation
-        self._turns = turns
-        self._tally = tally
+    providers: Providers
+    conversation: Conversation
+    turns: Turns
+    servers: Servers
+    tally: Tally
 
     async def consider(self, burst: Burst, settings: Settings) -> Writes:
         """To join in is to submit an ordinary turn, about the burst's last message."""
-        channel_id = burst.place.channel_id
-        is_stale = time.time() - time_of(burst.id) > STALE_SECONDS
-        if burst.addressed or is_stale or await self._tally.has_just_joined(channel_id):
+        if burst.addressed or await self.tally.has_just_joined(burst.place.channel_id):
             return []
-        talk = await self._transcript(burst, settings)
-        if not (talk and await self._tally.take("scores", burst.place.guild_id)):
+        talk = await self._open_talk(burst, settings)
+        if not (talk and await self.tally.take("scores", burst.place.guild_id)):
             return []
         manner = manner_of(await self._score(talk, burst, settings))
+        if manner and not await self._open_talk(burst, settings):  # much can happen while a model thinks
+            manner = None
         OUTCOMES.labels(manner or "silent").inc()
         if manner is None:
             return []
@@ -57,14 +61,30 @@ class Ambient:
             recent=tuple(message for message in burst.recent if message.id < burst.id),
             joining=manner,
         )
-        await self._turns.submit(question, per_minute=settings.turns_per_minute)
-        return self._tally.joining(channel_id)
+        await self.turns.submit_unasked(question)
+        return self.tally.joining(burst.place.channel_id)
 
-    async def _transcript(self, burst: Burst, settings: Settings) -> str:
-        """Empty if the last message is one that must not be used: deleted, or of a member who opted out."""
+    async def _is_welcome(self, burst: Burst) -> bool:
+        place, server = burst.place, await self.servers.get(burst.place.guild_id)
+        return (
+            place.channel_id in server.ambient
+            and time.time() - time_of(burst.id) < STALE_SECONDS
+            and not (server.is_paused_at(place) or await self.servers.all_paused())
+            and not await self.turns.unfinished_in(place.channel_id)
+            and not await self.turns.queue.broker.run("EXISTS", tombstones.of_edit(burst.id))
+        )
+
+    async def _open_talk(self, burst: Burst, settings: Settings) -> str:
+        """The transcript. Empty if its last message is not one to answer: deleted, say, or overtaken."""
+        if not await self._is_welcome(burst):
+            return ""
         messages = {message.id: message for message in (*burst.overheard, *burst.recent)}
-        onlooker = {"id": burst.id + 1, "member": Member(id=NOBODY, name=""), "recent": (*messages.values(),)}
-        earlier = await self._conversation.earlier(
+        onlooker = {
+            "id": max(burst.id + 1, snowflake_at(time.time())),
+            "member": Member(id=NOBODY, name=""),
+            "recent": tuple(messages.values()),
+        }
+        earlier = await self.conversation.earlier(
             burst.model_copy(update=onlooker), settings.model_copy(update=_SCORED)
         )
         lines = [
@@ -72,12 +92,16 @@ class Ambient:
             for message in earlier.messages
             if isinstance(message, UserMessage | AssistantMessage) and message.text
         ]
-        return "\n".join(line[:_LINE_LENGTH] for line in lines) if burst.id in earlier.ids else ""
+        return (
+            "\n".join(line[:_LINE_LENGTH] for line in lines)
+            if burst.id == max(earlier.ids, default=0)
+            else ""
+        )
 
     async def _score(self, talk: str, burst: Burst, settings: Settings) -> str:
         caller = Caller(burst.place.guild_id, None, f"burst-{burst.id}", settings.provider)
         try:
-            model = Model(self._providers.pool("utility", caller))
+            model = Model(self.providers.pool("utility", caller))
             return await model.ask(talk, system=SCORE_PROMPT.format(name=burst.bot_name))
         except Notice as notice:
             log.info("A burst could not be scored", cause=str(notice))

@@ -2,7 +2,7 @@
 
 from kibitz import Hub
 from kibitz_agent.commands.changes import change
-from kibitz_agent.commands.dispatch import for_admins
+from kibitz_agent.commands.declaring import for_admins
 from kibitz_agent.hub.host import Context
 from kibitz_agent.presence.monologue import Monologue
 from kibitz_runtime.servers import Servers

@@ -48,6 +48,7 @@ class Grounds:
             id=f"thought-{request.id}",
             text=text,
             at=time.time(),
+            derived_at=time_of(request.id),
             member_ids=sorted({member for memory in read for member in memory.member_ids} - {NOBODY}),
             source_ids=sorted({source for memory in read for source in memory.source_ids}),
         )

@@ -24,7 +24,7 @@ SLOTS = 10
 
 def presence_worker(config: Config, broker: Broker, servers: Servers, hosts: Hosts, edge: Edge) -> Worker:
     queue, tally = Queue(broker, QUEUE), Tally(broker, config.presence)
-    ambient = Ambient(hosts.providers, hosts.conversation, Turns(broker, config.limits), tally)
+    ambient = Ambient(hosts.providers, hosts.conversation, Turns(broker, config.limits), servers, tally)
     mind = Mind(broker, hosts.log, hosts.memory, days=config.limits.history_days)
     remarks = Remarks(hosts.renderer, Outbox(broker), hosts.log, Calls(broker), PublicChannels(broker))
     monologue = Monologue(queue, servers, hosts.providers, mind, remarks, tally, config)

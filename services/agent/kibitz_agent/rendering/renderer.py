@@ -31,6 +31,7 @@ Mend = Callable[[str, str], Awaitable[str | None]]
 """Given a diagram's source and its parse error, returns a corrected source, or None to give up."""
 
 RENDERS_PER_DIAGRAM = 3
+COPY_COMMAND = "copy-table"
 FIGURES_PER_ANSWER = 40
 _IN_FILE = "-# The answer goes on in `answer.md`, which holds all of it."
 _CUT = "-# The answer is too long for Discord and was cut here. Ask me to go on."
@@ -98,7 +99,7 @@ class Renderer:
             shown.figure.source for shown in sheet.pictures if shown.figure.kind == "table"
         )
         blob = await self._blobs.put("\n\n".join(tables).encode()) if tables else None
-        buttons = (Button(label="Copy as text", command="source", argument=blob),) if blob else ()
+        buttons = (Button(label="Copy as text", command=COPY_COMMAND, argument=blob),) if blob else ()
         return Part(text=sheet.text, files=tuple(shown.file for shown in sheet.pictures), buttons=buttons)
 
     async def _cut_short(self, last: Part, text: str, place: Place) -> Part:

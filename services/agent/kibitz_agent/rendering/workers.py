@@ -5,7 +5,7 @@ import asyncio
 from kibitz.errors import Notice
 from kibitz_agent.rendering.figures import Figure
 from kibitz_agent.rendering.rows import read_table
-from kibitz_contracts.render import CALL_SECONDS, PRESENCE_KEY, QUEUE, Draw, Drawing, Failure, Picture, Theme
+from kibitz_contracts.render import CALL_SECONDS, QUEUE, WORKERS_KEY, Draw, Drawing, Failure, Picture, Theme
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.queue import Queue
 
@@ -49,5 +49,5 @@ class Workers:
             call.cancel()
 
     async def _require_one(self) -> None:
-        if not await self._broker.run("EXISTS", PRESENCE_KEY):
+        if not await self._broker.run("EXISTS", WORKERS_KEY):
             raise NotDrawn("unavailable", "Pictures cannot be drawn just now: no render worker is running.")

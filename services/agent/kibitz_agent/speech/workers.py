@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from kibitz_contracts.base import Document
-from kibitz_contracts.speech import CALL_SECONDS, PRESENCE_KEY, QUEUE
+from kibitz_contracts.speech import CALL_SECONDS, QUEUE, WORKERS_KEY
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.queue import Queue
 
@@ -49,5 +49,5 @@ class Workers:
             call.cancel()
 
     async def _require_one(self) -> None:
-        if not await self._broker.run("EXISTS", PRESENCE_KEY):
+        if not await self._broker.run("EXISTS", WORKERS_KEY):
             raise Unavailable("no speech worker is running")

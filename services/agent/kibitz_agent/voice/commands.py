@@ -2,10 +2,10 @@
 
 from kibitz import Hub, Notice
 from kibitz_agent.commands.changes import guild_of
-from kibitz_agent.commands.dispatch import quick
+from kibitz_agent.commands.declaring import quick
 from kibitz_agent.hub.host import Context
 from kibitz_contracts.chat import Level, Member
-from kibitz_contracts.speech import PRESENCE_KEY
+from kibitz_contracts.speech import WORKERS_KEY
 from kibitz_contracts.voice import Call
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.calls import Calls
@@ -33,7 +33,7 @@ class VoiceCommands:
             if earlier.channel_id == channel_id:
                 return f"I am in <#{channel_id}> already."
             _require_say_over(earlier, request.member)
-        if not await self._broker.run("EXISTS", PRESENCE_KEY):
+        if not await self._broker.run("EXISTS", WORKERS_KEY):
             raise Notice("I cannot listen: my operator runs no speech worker.")
         call = Call(id=request.id, guild_id=guild_of(ctx), channel_id=channel_id, shard=request.place.shard)
         await self._calls.open(call)

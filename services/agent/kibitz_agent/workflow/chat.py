@@ -44,11 +44,7 @@ class Chat:
         self, turn: Turn[Question], history: History, spoken: SpokenReply | None = None
     ) -> Answer:
         model = Model(self._providers.pool(self._role(turn), turn.caller))
-        tools = [
-            tool
-            for name, tool in self._hub.tools.items()
-            if tool.is_open_to(turn.request.member.level) and turn.server.tools.get(name, True)
-        ]
+        tools = filter(turn.may_use, self._hub.tools.values())
         live = spoken or LiveReply(turn, self._renderer, self._outbox)
         async with live.showing():
             outcome = await ToolLoop(model, tools, self._hosts.of(turn)).run(_prompt(turn, history), live)

@@ -9,7 +9,7 @@ import structlog
 
 from kibitz import Notice
 from kibitz_agent.budgets.ledger import OverBudget
-from kibitz_agent.workflow.turn import Turn, was_asked
+from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Request
 from kibitz_contracts.replies import Reply
 from kibitz_contracts.snowflakes import time_of
@@ -81,9 +81,7 @@ class Edge:
 
     def _telling(self, request: Request, notice: str) -> Writes:
         reply = Reply.saying(notice, request)
-        return self._outbox.publishing(
-            reply if was_asked(request) else reply.model_copy(update={"parts": ()})
-        )
+        return self._outbox.publishing(reply if request.was_asked else reply.model_copy(update={"parts": ()}))
 
 
 def with_trace(notice: str, request: Request) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.history.records import Exchange
+from kibitz_agent.history.tombstones import burying_old_text
 from kibitz_agent.memory.memories import Memories
 from kibitz_agent.workflow.render import with_footnotes
 from kibitz_contracts.jobs import Command, Deleted, Edited, Question
@@ -36,6 +37,7 @@ class Interruptions:
         request = await self._turns.unfinished(message.id)
         if isinstance(request, Question) and request.message.text != message.text:
             await self._turns.queue.replace(str(message.id), request.model_copy(update={"message": message}))
+        await job.write(burying_old_text(message.id))
         await job.finish(await self._memory.rewording(edited))
 
     async def on_deleted(self, deleted: Deleted, job: Job) -> None:

@@ -41,10 +41,12 @@ class Steps:
 
 async def run_turn(turn: Turn[Question], steps: Steps) -> None:
     heard = await _timed("listen", steps.listen(turn))
-    turn, chat = heard.turn, steps.talk if turn.request.call_id else steps.chat
-
+    turn = heard.turn
     history = await _timed("fetch_history", steps.fetch_history(turn))
-    answer = await _timed("talk" if chat is steps.talk else "chat", chat(turn, history))
+    if turn.request.call_id:
+        answer = await _timed("talk", steps.talk(turn, history))
+    else:
+        answer = await _timed("chat", steps.chat(turn, history))
     parts = await _timed("render", steps.render(turn, answer.text, [*heard.footnotes, *answer.footnotes]))
     parts = await _timed("speak", steps.speak(heard, answer.text, parts))
     await _timed("send", steps.send(turn, parts, answer.exchange))

@@ -7,6 +7,7 @@ from prometheus_client import Counter
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.history.records import Exchange
 from kibitz_agent.memory.remembering import Remembering
+from kibitz_agent.rendering.renderer import COPY_COMMAND
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Question, Request
 from kibitz_contracts.replies import Destination, Part, Reply
@@ -48,7 +49,8 @@ class Send:
     def _claiming(self, request: Request, parts: Sequence[Part]) -> Writes:
         """An answer's pictures and files, and the text behind its buttons, go with the question."""
         blobs = [file.blob for part in parts for file in part.files]
-        blobs += [button.argument for part in parts for button in part.buttons if button.command == "source"]
+        buttons = [button for part in parts for button in part.buttons]
+        blobs += [button.argument for button in buttons if button.command == COPY_COMMAND]
         return (
             self._blobs.belonging(blobs, owners_of(request.id, request.member.id, request.place))
             if blobs

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from kibitz.tools import Tool
 from kibitz_agent.providers import Caller, Role
-from kibitz_contracts.jobs import Question, Request
+from kibitz_contracts.jobs import Request
 from kibitz_contracts.servers import Server
 from kibitz_contracts.settings import Settings
 from kibitz_runtime.queue import Job
@@ -25,7 +26,7 @@ class Turn(Generic[R]):
 
     @property
     def caller(self) -> Caller:
-        payer = self.request.member.id if was_asked(self.request) else None
+        payer = self.request.member.id if self.request.was_asked else None
         return Caller(self.request.place.guild_id, payer, self.job.id, self.settings.provider)
 
     @property
@@ -33,11 +34,9 @@ class Turn(Generic[R]):
         """The only member whose prompts may hold this turn, if there is such a limit."""
         return self.request.member.id if _PRIVATE in self.job.journal else None
 
+    def may_use(self, tool: Tool) -> bool:
+        return tool.is_open_to(self.request.member.level) and self.server.tools.get(tool.spec.name, True)
+
     async def make_private(self) -> None:
         if _PRIVATE not in self.job.journal:
             await self.job.record(_PRIVATE, "")
-
-
-def was_asked(request: Request) -> bool:
-    """If not, the bot is joining in by itself: the member neither pays for it nor hears of a failure."""
-    return not (isinstance(request, Question) and request.joining)

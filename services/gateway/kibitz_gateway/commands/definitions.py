@@ -20,7 +20,6 @@ _OPTION_TYPES = {
     "user": 6,
     "channel": 7,
     "role": 8,
-    "mentionable": 9,
     "number": 10,
     "file": 11,
 }

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 import discord
+import structlog
 
 from kibitz_contracts.chat import Member, Message
 from kibitz_contracts.presence import Burst
@@ -11,6 +12,8 @@ from kibitz_gateway import translate
 from kibitz_gateway.door import Door, Venue
 from kibitz_gateway.intake.context import Context
 from kibitz_runtime.queue import Cap, Queue
+
+log = structlog.get_logger()
 
 LONGEST = 20
 """In a channel that never falls silent, a burst ends after this many messages."""
@@ -61,7 +64,10 @@ class Bursts:
             await asyncio.sleep(self._seconds / 4)
             now = asyncio.get_running_loop().time()
             for channel_id in [key for key, talk in self._talks.items() if talk.ends_at <= now]:
-                await self._submit(self._talks.pop(channel_id))
+                try:
+                    await self._submit(self._talks.pop(channel_id))
+                except Exception:
+                    log.exception("A burst of talk was dropped", channel=channel_id)
 
     async def _submit(self, talk: _Talk) -> None:
         place = talk.venue.place

@@ -64,7 +64,7 @@ class CatchUp:
 
     async def _in_channel(self, channel: Channel, since: int) -> None:
         try:
-            async with self._order.turn_of(channel.id):
+            async with self._order.in_order(channel.id):
                 async for message in self._missed(channel, since):
                     await self._questions.take(message, channel)
         except READ_FAILURES as error:

@@ -59,14 +59,14 @@ class Intake:
             count_unanswered(message.id, Reason.OVERLOADED)
         if self._open and not self._order.is_full:
             with self._watermarks.holding(message.guild.shard_id if message.guild else 0, message.id):
-                async with self._order.turn_of(message.channel.id):
+                async with self._order.in_order(message.channel.id):
                     if channel := await self._channel_of(message):
                         await self._questions.take(message, channel)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         self._context.note_edit(event.message)
         if not event.message.author.bot:
-            async with self._order.turn_of(event.channel_id):
+            async with self._order.in_order(event.channel_id):
                 if channel := await self._channel_of(event.message):
                     await self._questions.take_edit(event.message, channel)
 
@@ -94,7 +94,7 @@ class Intake:
     async def _deleted(self, channel_id: int, message_ids: tuple[int, ...]) -> None:
         for message_id in message_ids:
             self._context.note_deletion(channel_id, message_id)
-        async with self._order.turn_of(channel_id):
+        async with self._order.in_order(channel_id):
             await self._questions.take_deletion(channel_id, message_ids)
 
     async def _channel_of(self, message: discord.Message) -> Channel | None:

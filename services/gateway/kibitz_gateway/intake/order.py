@@ -25,7 +25,7 @@ class ChannelOrder:
         return self._held >= MOST_HELD
 
     @asynccontextmanager
-    async def turn_of(self, channel_id: int) -> AsyncIterator[None]:
+    async def in_order(self, channel_id: int) -> AsyncIterator[None]:
         self._held += 1
         self._idle.clear()
         try:

@@ -75,7 +75,7 @@ class Questions:
             return
         venue = await self._door.venue(channel)
         is_heard = self._is_for_us(source, venue) or venue.server.is_present_at(venue.place)
-        if is_heard or await self._turns.was_accepted(source.id):
+        if is_heard or await self._turns.may_have_accepted(source.id):
             edited = Edited(place=venue.place, message=self._message(source, venue))
             await self._control.submit(edited, lane=str(channel.id))
 

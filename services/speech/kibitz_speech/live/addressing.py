@@ -17,9 +17,9 @@ def is_addressed(text: str, roster: Roster, *, since_exchange: float) -> bool:
     """`since_exchange` is the time since this speaker last asked or was answered."""
     settings = roster.settings
     return (
-        settings.voice_answers == "always"
+        settings.call_answers == "always"
         or roster.people <= 1
-        or since_exchange < settings.voice_exchange_seconds
+        or since_exchange < settings.call_exchange_seconds
         or holds_name(text, roster.bot_name)
     )
 

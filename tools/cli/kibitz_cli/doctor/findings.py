@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kibitz import Hub
-from kibitz_contracts.operations import Presence
+from kibitz_contracts.operations import Process
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Config, Environment
 
@@ -25,7 +25,7 @@ class Patient:
     hub: Hub
     failed_extensions: list[str]
     broker: Broker | None
-    workers: list[Presence]
+    workers: list[Process]
     server_id: int | None
     """The one Discord server to look at, if the operator named one."""
 

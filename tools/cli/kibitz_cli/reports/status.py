@@ -8,7 +8,7 @@ from typing import Self
 
 from kibitz_cli.backup.progress import UNFINISHED, is_unfinished
 from kibitz_cli.reports.layout import columns, duration
-from kibitz_contracts.operations import AskStanding, EndpointStanding, Presence, Standing
+from kibitz_contracts.operations import AskStanding, EndpointStanding, Process, Standing
 from kibitz_runtime.alerts import STALL_SECONDS
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.outbox import Outbox
@@ -28,7 +28,7 @@ _FAILED_CHECKS = {
 
 @dataclass(frozen=True)
 class Status:
-    workers: list[Presence]
+    workers: list[Process]
     queues: list[Count]
     replies: int
     standing: Standing | None
@@ -75,7 +75,7 @@ class Status:
             yield columns([("Spent", ""), ("today", spent["day"]), ("this month", spent["month"])])
 
 
-def _worker(worker: Presence) -> tuple[object, ...]:
+def _worker(worker: Process) -> tuple[object, ...]:
     failed = [_FAILED_CHECKS.get(name, f"no {name}") for name, passed in worker.checks.items() if not passed]
     up_for = duration(time.time() - worker.started_at)
     return worker.service, worker.host, worker.pid, up_for, ", ".join(failed) or "ready"
