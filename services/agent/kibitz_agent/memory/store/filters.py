@@ -1,11 +1,9 @@
 """A memory as a Qdrant payload, and a scope as a filter on it. Together they agree with `Scope.holds`."""
 
 from collections.abc import Iterable
-from typing import Any
 
+from kibitz_agent.memory.store.collections import Json
 from kibitz_contracts.memory import Memory, Scope
-
-Json = dict[str, Any]
 
 
 def payload_of(memory: Memory) -> Json:
