@@ -5,6 +5,8 @@ from typing import Literal
 from kibitz_contracts.base import Document
 
 QUEUE = "speech"
+TRANSCRIPT_SECONDS = 3600
+"""How long a worker keeps a transcript."""
 WORKERS_KEY = "kibitz:speech:workers"
 """It lasts only while a worker renews it, so that nobody waits for a worker that is gone."""
 CALL_SECONDS = 480

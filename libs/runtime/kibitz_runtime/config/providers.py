@@ -5,10 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
-from kibitz_runtime.config.budgets import Budgets
 from kibitz_runtime.config.section import Section
-
-__all__ = ["Budgets", "EndpointConfig", "ModelConfig", "Price", "ProviderConfig", "Role", "Roles"]
 
 Role = Literal["fast", "deep", "utility", "monologue"]
 

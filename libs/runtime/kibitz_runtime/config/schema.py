@@ -7,10 +7,11 @@ from pydantic import Field, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from kibitz_contracts.settings import Settings
+from kibitz_runtime.config.budgets import Budgets
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.config.memory import MemoryConfig
 from kibitz_runtime.config.presence import PresenceConfig
-from kibitz_runtime.config.providers import Budgets, ProviderConfig, Roles
+from kibitz_runtime.config.providers import ProviderConfig, Roles
 from kibitz_runtime.config.render import RenderConfig
 from kibitz_runtime.config.section import Section
 from kibitz_runtime.config.speech import SpeechConfig

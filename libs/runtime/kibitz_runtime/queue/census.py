@@ -32,8 +32,6 @@ class Count:
 class Census:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
-        shared = ("lua/clock.lua", "lua/writes.lua", "queue/lua/queue.lua")
-        self._count = broker.script("kibitz_runtime", *shared, "queue/lua/census.lua")
         self._queues: dict[bytes, Queue] = {}
 
     async def queues(self) -> list[Queue]:
@@ -53,5 +51,5 @@ class Census:
         return bool(is_owned and lease_ends_ms > 1000 * seconds)
 
     async def count(self, queue: Queue) -> Count:
-        ready, behind, running, dead, oldest, idle = await self._count([queue.key()], [DEAD_LETTER_SECONDS])
+        ready, behind, running, dead, oldest, idle = await queue.script("census", DEAD_LETTER_SECONDS)
         return Count(queue.name, ready, behind, running, dead, oldest / 1000, idle / 1000)

@@ -16,10 +16,8 @@ class DeadLetter:
 
     async def replace_with(self, writes: Writes) -> bool:
         """Remove the letter and make the writes in one step. False, with none made, if it is gone."""
-        shared = ("lua/clock.lua", "lua/writes.lua", "queue/lua/queue.lua")
-        script = self.queue.broker.script("kibitz_runtime", *shared, "queue/lua/exhume.lua")
         arguments = as_arguments([*self.queue.discarding(self.job_id), *writes])
-        return bool(await script([self.queue.key()], [self.job_id, *arguments]))
+        return bool(await self.queue.script("exhume", self.job_id, *arguments))
 
 
 async def dead_letters(queue: Queue, *, most: int = -1) -> list[DeadLetter]:

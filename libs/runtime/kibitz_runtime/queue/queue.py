@@ -21,7 +21,7 @@ REMEMBER_SECONDS = 3600
 """How long an id counts as seen. The gateway's catch-up must look back less far."""
 RESULT_SECONDS = 60
 DEAD_LETTER_SECONDS = 7 * 24 * 3600
-_SCRIPTS = ("submit", "claim", "renew", "write", "release", "cancel", "replace")
+_SCRIPTS = ("submit", "claim", "renew", "write", "release", "cancel", "replace", "exhume", "census")
 
 D = TypeVar("D", bound=Document)
 
@@ -153,11 +153,6 @@ class Queue:
     def discarding(self, job_id: str) -> Writes:
         """Remove a dead letter."""
         return [("DEL", self.key("dead", job_id)), ("ZREM", self.key("dead-letters"), job_id)]
-
-    async def dead_letters(self) -> dict[str, bytes]:
-        """By their jobs' ids, oldest first."""
-        job_ids = map(bytes.decode, await self.broker.run("ZRANGE", self.key("dead-letters"), 0, -1))
-        return {job_id: letter for job_id in job_ids if (letter := await self.dead_letter(job_id))}
 
     async def dead_letter(self, job_id: str) -> bytes | None:
         letter: bytes | None = await self.broker.run("GET", self.key("dead", job_id))

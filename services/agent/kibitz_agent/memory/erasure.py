@@ -16,6 +16,7 @@ from kibitz_runtime.belongings import delete_belongings
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.privacy import Privacy
 from kibitz_runtime.queue import Queue
+from kibitz_runtime.queue.dead_letters import dead_letters
 from kibitz_runtime.servers import Servers
 from kibitz_runtime.turns import CONTROL, TURNS
 from kibitz_runtime.writes import Writer
@@ -85,9 +86,9 @@ class Erasure:
 
     async def _discard_dead_letters(self, mentioned_id: int) -> None:
         for queue in (Queue(self._broker, TURNS), Queue(self._broker, CONTROL)):
-            for job_id, letter in (await queue.dead_letters()).items():
-                if str(mentioned_id).encode() in letter:
-                    await self._writer.write(queue.discarding(job_id))
+            for letter in await dead_letters(queue):
+                if str(mentioned_id).encode() in letter.document:
+                    await letter.replace_with([])
 
 
 def said_in(channel_id: int, message_ids: Collection[int], before: float | None = None) -> Scope:

@@ -10,23 +10,21 @@ from typing import TypeVar
 import httpx
 
 from kibitz import Notice
+from kibitz_agent.history.conversation import MOST_FILES
 from kibitz_agent.speech.signatures import HEAD_BYTES, is_audio
 from kibitz_agent.speech.waiting import Waiting
 from kibitz_agent.speech.workers import Unavailable, Workers
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.chat import Attachment, Content, Message
 from kibitz_contracts.jobs import Question
-from kibitz_contracts.speech import ANSWER_FILE, Transcribe, Transcript
+from kibitz_contracts.speech import ANSWER_FILE, TRANSCRIPT_SECONDS, Transcribe, Transcript
 from kibitz_runtime.belongings import belonging, owners_of
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.outbox import Outbox
 from kibitz_runtime.privacy import Privacy
 
-_MOST_FILES = 10
 _HEAD_SECONDS = 5
-_KEPT_SECONDS = 3600
-"""How long a speech worker keeps a transcript."""
 _VOICE_MESSAGE = "voice-message."
 """How Discord's apps and the sandbox name a recording."""
 _MENTION = re.compile(r"<@[!&]?\d+>")
@@ -58,17 +56,14 @@ class Listen:
         wishes = await Privacy(self._broker).wishes(message.author_id for message in files.values())
         files = _files_in(wishes.screened(question))
         own_answers = {file for file, message in files.items() if message.ours and file.name == ANSWER_FILE}
-        wanted = [file for file in files if file not in own_answers][:_MOST_FILES]
+        wanted = [file for file in files if file not in own_answers][:MOST_FILES]
         waiting = Waiting(turn, self._outbox)
         results = await asyncio.gather(*(self._transcript(file, question, waiting) for file in wanted))
         heard = {file: transcript for file, transcript in zip(wanted, results, strict=True) if transcript}
         for file in heard:
             key, message = Transcribe(attachment_id=file.id, url=file.url).key, files[file]
-            await turn.job.write(
-                belonging(
-                    [key], owners_of(message.id, message.author_id, question.place), seconds=_KEPT_SECONDS
-                )
-            )
+            owners = owners_of(message.id, message.author_id, question.place)
+            await turn.job.write(belonging([key], owners, seconds=TRANSCRIPT_SECONDS))
         own = {file: heard[file] for file in _files(question.message) if file in heard}
         by_voice = any(transcript.text for transcript in own.values())
         if own and not by_voice and _holds_only(question.message, own):

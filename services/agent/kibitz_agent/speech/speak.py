@@ -1,5 +1,6 @@
 """Before the last step: the answer gets a recording of itself, where the server wants one."""
 
+from kibitz_agent.rendering.layout import FILES_PER_MESSAGE
 from kibitz_agent.speech.listen import Heard
 from kibitz_agent.speech.waiting import Waiting
 from kibitz_agent.speech.workers import Unavailable, Workers
@@ -8,8 +9,6 @@ from kibitz_contracts.replies import File, Part
 from kibitz_contracts.speech import ANSWER_FILE, Record, Recording
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.outbox import Outbox
-
-_FILES_IN_A_MESSAGE = 10
 
 
 class Speak:
@@ -39,6 +38,6 @@ class Speak:
 
 def _with_file(parts: list[Part], file: File) -> list[Part]:
     *others, last = parts
-    if len(last.files) == _FILES_IN_A_MESSAGE:
+    if len(last.files) == FILES_PER_MESSAGE:
         return [*parts, Part(files=(file,))]
     return [*others, last.model_copy(update={"files": (*last.files, file)})]

@@ -1,6 +1,5 @@
 """The agent's line to the speech workers."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -8,8 +7,7 @@ from kibitz_contracts.base import Document
 from kibitz_contracts.speech import CALL_SECONDS, QUEUE, WORKERS_KEY
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.queue import Queue
-
-_WATCH_SECONDS = 1
+from kibitz_runtime.queue.crew import Crew, NoWorker
 
 D = TypeVar("D", bound=Document)
 
@@ -20,8 +18,7 @@ class Unavailable(Exception):
 
 class Workers:
     def __init__(self, broker: Broker) -> None:
-        self._broker = broker
-        self._queue = Queue(broker, QUEUE)
+        self._crew = Crew(Queue(broker, QUEUE), WORKERS_KEY, timeout=CALL_SECONDS)
 
     async def call(
         self,
@@ -32,22 +29,9 @@ class Workers:
         lane: str = "",
         meanwhile: Callable[[], Awaitable[None]],
     ) -> D:
-        """Wait for the answer, but only for as long as a worker lives. `meanwhile` runs every second."""
-        await self._require_one()
-        call = asyncio.create_task(
-            self._queue.call(request, answer, timeout=CALL_SECONDS, group=str(guild_id or ""), lane=lane)
-        )
         try:
-            await meanwhile()
-            while not (await asyncio.wait([call], timeout=_WATCH_SECONDS))[0]:
-                await self._require_one()
-                await meanwhile()
-            return call.result()
+            return await self._crew.call(request, answer, guild_id=guild_id, lane=lane, meanwhile=meanwhile)
+        except NoWorker:
+            raise Unavailable("no speech worker is running") from None
         except TimeoutError:
             raise Unavailable("the speech workers are too busy") from None
-        finally:
-            call.cancel()
-
-    async def _require_one(self) -> None:
-        if not await self._broker.run("EXISTS", WORKERS_KEY):
-            raise Unavailable("no speech worker is running")

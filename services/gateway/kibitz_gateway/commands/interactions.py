@@ -13,7 +13,7 @@ from kibitz_contracts.commands import CommandSpec
 from kibitz_contracts.jobs import Autocomplete, Command, Interaction, Suggestions
 from kibitz_contracts.replies import Reply
 from kibitz_gateway import internals, rules, translate
-from kibitz_gateway.commands.calls import Call, read_call
+from kibitz_gateway.commands.invocations import Invocation, read_invocation
 from kibitz_gateway.commands.sync import CommandSync
 from kibitz_gateway.door import Door, Venue
 from kibitz_gateway.intake.context import Context
@@ -40,11 +40,11 @@ class Interactions:
         self._outbox = outbox
 
     async def on_interaction(self, source: discord.Interaction) -> None:
-        call = read_call(cast(dict[str, Any], source.data))
-        spec = self._sync.manifest.find(call.name)
+        invocation = read_invocation(cast(dict[str, Any], source.data))
+        spec = self._sync.manifest.find(invocation.name)
         try:
             if source.type is discord.InteractionType.autocomplete:
-                await self._suggest(source, call, spec)
+                await self._suggest(source, invocation, spec)
             elif (
                 spec is None
                 or not isinstance(source.channel, Channel)
@@ -52,14 +52,14 @@ class Interactions:
             ):
                 await source.response.send_message(UNKNOWN_COMMAND, ephemeral=True)
             else:
-                await self._accept(source, source.channel, call, spec)
+                await self._accept(source, source.channel, invocation, spec)
         except discord.HTTPException as error:
             log.warning(
                 "Discord did not take the response to a command", turn=str(source.id), code=error.code
             )
 
     async def _accept(
-        self, source: discord.Interaction, channel: Channel, call: Call, spec: CommandSpec
+        self, source: discord.Interaction, channel: Channel, invocation: Invocation, spec: CommandSpec
     ) -> None:
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
@@ -69,7 +69,7 @@ class Interactions:
             count_unanswered(source.id, reason := Reason.OVERLOADED)
         if reason is None:
             await source.response.defer(ephemeral=spec.ephemeral, thinking=True)
-            command = _command(source, call, member, venue.place, ephemeral=spec.ephemeral)
+            command = _command(source, invocation, member, venue.place, ephemeral=spec.ephemeral)
             await (self._submit_turn(command, venue) if spec.is_turn else self._submit_control(command))
         elif reason is not Reason.REPEAT:
             await source.response.send_message(rules.EXPLANATIONS[reason], ephemeral=True)
@@ -102,19 +102,21 @@ class Interactions:
         lane, group = f"{command.place.channel_id}:{command.member.id}", str(command.place.guild_id)
         await self._control.submit(command, job_id=str(command.id), lane=lane, group=group)
 
-    async def _suggest(self, source: discord.Interaction, call: Call, spec: CommandSpec | None) -> None:
+    async def _suggest(
+        self, source: discord.Interaction, invocation: Invocation, spec: CommandSpec | None
+    ) -> None:
         suggestions = Suggestions()
         if spec and isinstance(source.channel, Channel):
             with suppress(TimeoutError):
                 async with asyncio.timeout(DEADLINE_SECONDS):
-                    suggestions = await self._ask_for_suggestions(source, source.channel, call, spec)
+                    suggestions = await self._ask_for_suggestions(source, source.channel, invocation, spec)
         choices = [
             app_commands.Choice(name=choice.name, value=choice.value) for choice in suggestions.choices
         ]
         await source.response.autocomplete(choices)
 
     async def _ask_for_suggestions(
-        self, source: discord.Interaction, channel: Channel, call: Call, spec: CommandSpec
+        self, source: discord.Interaction, channel: Channel, invocation: Invocation, spec: CommandSpec
     ) -> Suggestions:
         venue = await self._door.venue(channel)
         member, general = await self._door.check(source.user, venue)
@@ -124,9 +126,9 @@ class Interactions:
             id=source.id,
             member=member,
             place=venue.place,
-            name=call.name,
-            options=call.options,
-            focused=call.focused,
+            name=invocation.name,
+            options=invocation.options,
+            focused=invocation.focused,
         )
         return await self._control.call(
             request, Suggestions, timeout=DEADLINE_SECONDS, group=str(source.guild_id)
@@ -134,11 +136,11 @@ class Interactions:
 
 
 def _command(
-    source: discord.Interaction, call: Call, member: Member, place: Place, *, ephemeral: bool
+    source: discord.Interaction, invocation: Invocation, member: Member, place: Place, *, ephemeral: bool
 ) -> Command:
     me = source.guild.me if source.guild else source.client.user
     assert me
-    target = internals.message_from(source, call.target) if call.target else None
+    target = internals.message_from(source, invocation.target) if invocation.target else None
     return Command(
         id=source.id,
         member=member,
@@ -147,8 +149,8 @@ def _command(
             application_id=source.application_id, token=source.token, ephemeral=ephemeral
         ),
         bot_name=me.display_name,
-        name=call.name,
-        options=call.options,
-        names=call.names,
+        name=invocation.name,
+        options=invocation.options,
+        names=invocation.names,
         quoted=(translate.message(target, me.id),) if target else (),
     )

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 import httpx
 
 from kibitz.speech import SpeechError
-from kibitz_contracts.speech import Record, Recording, Transcribe, Transcript
+from kibitz_contracts.speech import TRANSCRIPT_SECONDS, Record, Recording, Transcribe, Transcript
 from kibitz_runtime.blobs import Blobs
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.config import Config
@@ -17,7 +17,6 @@ from kibitz_speech.files.utterances import utterances
 from kibitz_speech.speakable import speakable
 
 _DOWNLOAD_SECONDS = 30
-_KEPT_SECONDS = 3600
 
 
 class Desk:
@@ -42,7 +41,7 @@ class Desk:
             return Transcript(problem=str(cause))
         except SpeechError:
             return Transcript(problem="speech recognition is not working just now")
-        await self._broker.run("SET", request.key, transcript.model_dump_json(), "EX", _KEPT_SECONDS)
+        await self._broker.run("SET", request.key, transcript.model_dump_json(), "EX", TRANSCRIPT_SECONDS)
         return transcript
 
     async def record(self, request: Record) -> Recording:

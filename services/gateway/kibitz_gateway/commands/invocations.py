@@ -12,7 +12,7 @@ _FILE_TYPE = 11
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     name: str
     options: dict[str, OptionValue] = field(default_factory=dict)
     names: dict[int, str] = field(default_factory=dict)
@@ -21,15 +21,15 @@ class Call:
     """The message that a menu entry was chosen on."""
 
 
-def read_call(data: dict[str, Any]) -> Call:
+def read_invocation(data: dict[str, Any]) -> Invocation:
     if "custom_id" in data:
         name, _, argument = data["custom_id"].partition(":")
-        return Call(name, {"argument": argument})
+        return Invocation(name, {"argument": argument})
     name, options = data["name"], data.get("options") or []
     if options and options[0]["type"] == SUBCOMMAND:
         name, options = f"{name} {options[0]['name']}", options[0].get("options") or []
     resolved = data.get("resolved") or {}
-    return Call(
+    return Invocation(
         name,
         {option["name"]: _value(option, resolved) for option in options},
         _names(resolved),
