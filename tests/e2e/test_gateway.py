@@ -74,6 +74,7 @@ async def test_a_restart_catches_up_on_each_missed_question_once_and_by_the_rule
     blocked = club.mention("let me in", by=club.ben)
     missed = [club.mention("one"), club.mention("two"), club.mention("in a thread", where=thread)]
     missed.append(club.say("in a DM", by=stack.discord.owner, where=dm))
+    stack.discord.fail(f"GET /channels/{thread.id}/messages", 0, times=4)
     await stack.gateway.start()
     for question in missed:
         await club.answer_to(question)

@@ -108,10 +108,10 @@ class Stack:
 
 
 @asynccontextmanager
-async def open_stack(folder, *, config=None, **sandbox):
+async def open_stack(folder, *, config=None, redis_options=(), **sandbox):
     """Redis, the sandbox and the model run; the caller starts Kibitz's services."""
     async with AsyncExitStack() as exits:
-        redis = RedisServer(folder)
+        redis = RedisServer(folder, *redis_options)
         await redis.start()
         exits.callback(redis.kill)
         stack = Stack(

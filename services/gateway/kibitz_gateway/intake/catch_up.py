@@ -20,6 +20,8 @@ log = structlog.get_logger()
 
 _PAGE = 100
 _MOST_PAGES = 5
+_PAUSES = (0, 0.5, 1, 2, 4, 8, 15)
+"""Seconds before each try."""
 
 
 class CatchUp:
@@ -63,12 +65,18 @@ class CatchUp:
         return max(self._watermarks.of(shard), snowflake_at(time.time() - self._oldest_seconds))
 
     async def _in_channel(self, channel: Channel, since: int) -> None:
-        try:
-            async with self._order.in_order(channel.id):
-                async for message in self._missed(channel, since):
-                    await self._questions.take(message, channel)
-        except READ_FAILURES as error:
-            log.warning("Cannot catch up in a channel", channel=channel.id, error=str(error))
+        """Newer messages wait meanwhile. What an earlier try took in is a repeat to the queue."""
+        async with self._order.in_order(channel.id):
+            for pause in _PAUSES:
+                await asyncio.sleep(pause)
+                try:
+                    async for message in self._missed(channel, since):
+                        await self._questions.take(message, channel)
+                    return
+                except READ_FAILURES as error:
+                    log.warning("Cannot catch up in a channel", channel=channel.id, error=str(error))
+                    if isinstance(error, discord.Forbidden | discord.NotFound):
+                        return
 
     async def _missed(self, channel: Channel, since: int) -> AsyncIterator[discord.Message]:
         guild_id = channel.guild.id if channel.guild else None
