@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.stack import open_stack
 THOUGHTS_PER_DAY, SCORES_PER_DAY = 8, 5
 CONFIG = ROOMY | {
     "models": {"fast": ["test:quick"], "utility": ["test:scorer"], "monologue": ["test:thinker"]},
+    "extensions": [str(Path(__file__).with_name("extensions"))],
     "defaults": ROOMY["defaults"] | {"quiet_hours": "0-0", "memory": True},
     "memory": {"handlers": ["recall"]},
     "presence": {
@@ -120,6 +122,28 @@ async def test_a_high_score_is_a_turn_that_the_member_does_not_pay_for(lounge, s
     assert (await lounge.outcome(who)).startswith("Nobody asked")
     assert told in lounge.prompts("quick")[0]
     assert not await lounge.stack.broker.run("KEYS", f"kibitz:usage:*:member:{lounge.ann.id}")
+
+
+async def test_joining_in_on_a_mod_uses_neither_their_tools_nor_what_those_told_them(lounge):
+    await lounge.switch("ambient")
+    assert "in confidence" in await lounge.run(lounge.mo, "warnings")
+    lounge.score = "10"
+
+    await lounge.answer_to(lounge.say("who has been trouble?", by=lounge.mo))
+
+    assert "in confidence" not in lounge.prompt and "warnings" not in str(lounge.model.requests[-1]["tools"])
+
+
+async def test_a_deleted_channels_monologue_ends(lounge):
+    doomed = lounge.guild.add_channel("doomed")
+    await lounge.run(lounge.ada, "presence monologue", on=True, where=doomed)
+    assert str(doomed.id) in await lounge.run(lounge.ada, "access show")
+    lounge.discord.world.emit("CHANNEL_DELETE", doomed)
+
+    async def has_ended():
+        return not await lounge.stack.broker.run("EXISTS", f"kibitz:queue:presence:job:think-{doomed.id}")
+
+    await eventually(has_ended)
 
 
 async def test_an_unreadable_score_and_a_failed_joining_are_silence_but_a_mention_is_answered(lounge):
