@@ -2,14 +2,24 @@
 
 import asyncio
 import inspect
+import itertools
+import os
 import signal
 import socket
 import subprocess
+from contextlib import suppress
+
+_PORTS_EACH, _BLOCKS = 100, 120
+_FIRST_PORT = 20_000 + _PORTS_EACH * (os.getpid() % _BLOCKS)
+_ports = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + _PORTS_EACH))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """From this process's own block, below the ports that the system hands out to any connection."""
+    for port in itertools.islice(_ports, _PORTS_EACH):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("All of this process's ports are in use.")
 
 
 async def eventually(condition, timeout=30):
