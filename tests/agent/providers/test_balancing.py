@@ -23,7 +23,7 @@ class Stuck:
         yield await asyncio.Future()
 
 async def main():
-    slots.LEASE_SECONDS = 0.5
+    slots.LEASE_SECONDS = 2
     config = configured(main={"kind": "stuck", "endpoints": [{"max_concurrency": 1}]})
     async with Providers(config, Broker.at(sys.argv[1]), extra={"stuck": Stuck()}) as providers:
         await ask(providers)
@@ -123,19 +123,40 @@ async def test_a_long_call_keeps_its_slot_and_a_wait_ends_in_a_notice(serve, sta
     assert len(server.requests) == 1
 
 
-async def test_a_killed_workers_slot_comes_back_and_its_reservation_is_charged(
-    serve, start, redis_server, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(slots, "LOOK_AGAIN_SECONDS", 0.05)
-    providers = await start(main=provider((await serve("Hi."), ONE_AT_A_TIME)))
+@pytest.fixture
+async def doomed_worker(redis_server, broker, tmp_path):
+    """It holds the only slot."""
     worker = Process([sys.executable, "-c", DOOMED_WORKER, redis_server.url], tmp_path / "log")
     worker.spawn()
     try:
         await eventually(lambda: "holding" in worker.log)
-        assert (await endpoints(providers))[0].in_flight == 1
+        yield worker
     finally:
         worker.kill()
+
+
+async def test_a_killed_workers_slot_comes_back_and_its_reservation_is_charged(serve, start, doomed_worker):
+    providers = await start(main=provider((await serve("Hi."), ONE_AT_A_TIME)))
+    assert (await endpoints(providers))[0].in_flight == 1
+
+    doomed_worker.kill()
 
     assert (await ask(providers, member=1)).text == "Hi."
     today, _ = await providers.ledger.statements("member", MEMBER)
     assert today.spent.tokens > 4096
+
+
+async def test_a_killed_workers_call_ends_even_if_no_other_call_comes(
+    serve, start, broker, doomed_worker, monkeypatch
+):
+    monkeypatch.setattr(slots, "LEASE_SECONDS", 0.2)
+    providers = await start(main=provider((await serve("Hi."), ONE_AT_A_TIME)))
+
+    doomed_worker.kill()
+
+    async def charged():
+        today, _ = await providers.ledger.statements("member", MEMBER)
+        return today.spent.tokens
+
+    assert await eventually(charged) > 4096
+    assert not await broker.run("EXISTS", f"{slots.PREFIX}:calls", f"{slots.PREFIX}:leases")

@@ -50,13 +50,15 @@ class Slots:
         self._any_tickets = asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
         self._settling: set[asyncio.Task[None]] = set()
-        self._acquire, self._settle, self._close, self._renew, self._status = map(
-            self._script, ("acquire", "settle", "close", "renew", "status")
+        self._acquire, self._settle, self._close, self._renew, self._sweep, self._status = map(
+            self._script, ("acquire", "settle", "close", "renew", "sweep", "status")
         )
 
     async def __aenter__(self) -> None:
         listening = self._broker.listen([self._channel], self._wake, self._wake_all)
-        self._tasks = [asyncio.create_task(listening), asyncio.create_task(self._keep_leases())]
+        self._tasks = [
+            asyncio.create_task(each) for each in (listening, self._keep_leases(), self._sweep_up())
+        ]
 
     async def __aexit__(self, *_: object) -> None:
         if self._settling:
@@ -122,6 +124,14 @@ class Slots:
                 await self._renew(*self._tickets)
             except RedisError as error:
                 log.warning("Could not renew the leases of calls", error=str(error))
+
+    async def _sweep_up(self) -> None:
+        while True:
+            await asyncio.sleep(LEASE_SECONDS)
+            try:
+                await self._sweep()
+            except RedisError as error:
+                log.warning("Could not end the calls of dead workers", error=str(error))
 
     def _wake(self, ticket_id: bytes) -> None:
         if woken := self._tickets.get(ticket_id.decode()):
