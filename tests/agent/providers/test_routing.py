@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.routing import accuracy
+from benchmarks.routing import accuracy, labelled
 from kibitz_agent.providers import route
 from tests.support.vendors.rig import provider
 
@@ -25,6 +25,12 @@ def test_a_question_goes_to_its_tier(text, tier):
 
 def test_the_router_still_gets_its_tuning_set_right():
     assert accuracy("tuning") >= 0.9
+
+
+def test_no_held_out_question_is_in_the_tuning_set():
+    tuning, held_out = ({text.casefold() for _, text in labelled(name)} for name in ("tuning", "held_out"))
+
+    assert held_out and not held_out & tuning
 
 
 @pytest.mark.parametrize(("handless", "tier"), [("small", "deep"), ("big", "fast")])

@@ -38,7 +38,7 @@ def _difficulty(text: str) -> int:
     words = _plain(text)
     points = sum(weight for weight, shape in _SHAPES if shape.search(text))
     points += sum(weight for weight, cue in _cues() if cue.search(words))
-    points += (size >= 40) + (size >= 100) + (size >= 800) - (size < 22)
+    points += -1 if size < 40 else 1 + (size >= 100) + (size >= 800)
     is_word_problem = size >= 50 and len(_NUMBER.findall(text)) >= 3 and "?" in words
     return points + 2 * is_word_problem
 
