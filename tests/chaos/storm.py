@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import httpx
 
+from tests.support.stack import land
+
 LEASE_OUTLASTED = 5
 POSTS = "POST /channels/*/messages"
 
@@ -90,11 +92,9 @@ class Storm:
             await discord.until(lambda: len(fault.requests) == fault.times, timeout=15)
         fault.cancel()
         await asyncio.sleep(2)
-        async with httpx.AsyncClient(trust_env=False) as http:
-            http.headers["Authorization"] = f"Bot {discord.token}"
-            for request in fault.requests:
-                with suppress(httpx.TransportError):  # another fault's doing
-                    await http.post(discord.api_url + request.path, json=request.body)
+        for request in fault.requests:
+            with suppress(httpx.TransportError):  # another fault's doing
+                await land(discord, request)
 
     async def _drop_socket(self, resumable):
         self._stack.discord.gateway.drop(resumable=resumable)

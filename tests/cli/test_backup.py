@@ -125,6 +125,13 @@ async def test_data_that_is_there_is_replaced_only_on_request_and_services_hear_
     assert await contents(target) == await contents(source)
 
 
+@pytest.mark.parametrize("paused", ["source", "target"])
+async def test_the_operators_pause_is_no_part_of_a_backup(source, target, paused):
+    await Servers(source if paused == "source" else target).pause_all(True)
+    await restore(target, await backup_of(source), replace=False)
+    assert await Servers(target).all_paused() == (paused == "target")
+
+
 async def test_no_restore_takes_back_a_privacy_choice(source, target):
     for broker, forgotten, member in (source, {7: 100, 8: 900}, 5), (target, {7: 500, 8: 200}, 6):
         writes = Privacy(broker).opting(member, out=True) + Calls(broker).choosing(member, heard=False)

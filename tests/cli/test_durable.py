@@ -9,10 +9,11 @@ ROOT = Path(__file__).parents[2]
 KEY = re.compile(r"""["']((?:kibitz|arq):[\w:-]*)""")
 
 LEFT_OUT = {
-    "work in flight": "arq: queue queues outbox receipt ledger confirmation call calls tombstone restore "
+    "work in flight": "arq: queue queues outbox receipt postings confirmation call calls tombstone restore "
     "providers",
     "a process's own doings": "roster render:workers speech:workers logins identify requests watermarks "
     "dm-channels told alert servers",
+    "the operator's, who may have paused in order to restore": "pause",
     "written again by whoever starts": "manifest synced public",
     "a cache, or soon gone": "blob blobs belongings attachment render:cache speech:transcript trace",
     "a pause between two doings": "exported swept presence",

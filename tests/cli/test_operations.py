@@ -8,18 +8,21 @@ import time
 
 import pytest
 
+from kibitz_agent.memory.pending import without_text
 from kibitz_cli.reports import dead_letters
 from kibitz_cli.reports.links import Link
 from kibitz_cli.reports.status import Status
 from kibitz_cli.reports.trace import explain
-from kibitz_contracts.jobs import Question
+from kibitz_contracts.base import Document
+from kibitz_contracts.jobs import Edited, Question
 from kibitz_contracts.snowflakes import snowflake_at
 from kibitz_runtime.config import Config, Environment
+from kibitz_runtime.memory_queues import MEMORY
 from kibitz_runtime.queue import Queue
 from kibitz_runtime.queue.worker import TRIES
 from kibitz_runtime.servers import Servers
 from kibitz_runtime.traces import KEEP_SECONDS
-from kibitz_runtime.turns import TURNS
+from kibitz_runtime.turns import CONTROL, TURNS
 from kibitz_runtime.writes import Writer
 from kibitz_sandbox.permissions import Permission
 from tests.cli.running import KIBITZ, Operator
@@ -206,6 +209,23 @@ async def test_a_replayed_dead_letter_turns_its_apology_into_the_answer_once(clu
     assert await dead_letters.replay(letter, Config()) == "it is gone"
     verdict, *timeline = await explain(club.stack.broker, Link(int(job_id)), Environment(DISCORD_TOKEN=None))
     assert verdict.startswith("Answered") and any("Given up" in line for line in timeline)
+
+
+async def test_an_edit_takes_a_questions_dead_letter_with_it(club):
+    turns, job_id = Queue(club.stack.broker, TURNS), await dead_letter(club, "my key is abc123")
+    failed = Question.model_validate_json(await turns.dead_letter(job_id))
+    edited = Edited(place=failed.place, message=failed.message.model_copy(update={"text": "never mind"}))
+    await Queue(club.stack.broker, CONTROL).submit(edited)
+    await club.stack.idle()
+    assert await turns.dead_letter(job_id) is None
+
+
+async def test_a_letter_that_kept_no_text_is_not_replayed(club):
+    queue, (kept, _) = Queue(club.stack.broker, MEMORY), without_text(Document(kind="remember"))
+    await Writer(queue.broker).write(queue.burying("bare", kept.model_dump_json()))
+    (letter,) = await dead_letters.find(queue.broker, ["bare"])
+    assert await dead_letters.replay(letter, Config()) == "its text was not kept"
+    assert await letter.replace_with([])
 
 
 async def test_a_job_of_another_kind_is_replayed_as_it_was(club):

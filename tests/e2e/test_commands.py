@@ -28,6 +28,26 @@ async def test_chat_is_answered_in_its_response_and_is_in_the_history(club):
     assert club.messages[1:3] == [("user", "Ann: Capital, @Ben?"), ("assistant", "Paris.")]
 
 
+async def test_deleting_the_answer_to_chat_deletes_its_turn_but_a_later_part_does_not(club):
+    club.model.answer("walrus " * 400)
+    chat = club.discord.command(club.ann, club.general, "chat", message="Something rude")
+    await club.outcome(chat)
+    handled = await club.stack.agent.metric("kibitz_jobs_total", queue="control")
+
+    async def delete(message, *, jobs):
+        async def has_taken_effect():
+            return await club.stack.agent.metric("kibitz_jobs_total", queue="control") >= handled + jobs
+
+        club.discord.delete(message)
+        await eventually(has_taken_effect)
+        await club.ask("next", by=club.ben)
+
+    await delete(club.general.bot_messages[-1], jobs=1)
+    assert "Something rude" in club.prompt
+    await delete(chat.response, jobs=2)
+    assert "Something rude" not in club.prompt
+
+
 async def test_a_long_answer_to_chat_goes_on_in_channel_posts(club):
     club.model.answer("word " * 600)
     interaction = club.discord.command(club.ann, club.general, "chat", message="an essay")
@@ -108,6 +128,15 @@ async def test_stop_ends_the_callers_running_and_waiting_turns_and_keeps_what_wa
     assert await club.refusal_of(waiting) == "stopped"
     await club.ask("continue")
     assert ("assistant", "So far\n[Stopped here.]") in club.messages
+
+
+async def test_a_stopped_answer_to_chat_is_in_the_history_too(club):
+    club.model.answer("So far", asyncio.Event())
+    chat = club.discord.command(club.ann, club.general, "chat", message="Go on forever")
+    await club.discord.until(lambda: chat.response and chat.response.content, timeout=30)
+    await club.run(club.ann, "stop")
+    await club.ask("continue")
+    assert club.messages[1:3] == [("user", "Ann: Go on forever"), ("assistant", "So far\n[Stopped here.]")]
 
 
 @pytest.mark.parametrize("who", ["ann", "mo"])

@@ -3,6 +3,7 @@
 import asyncio
 
 from kibitz_runtime.queue import Queue
+from tests.e2e.conftest import ROOMY
 from tests.support.club import Club
 from tests.support.model_server import HANG
 from tests.support.processes import eventually
@@ -93,6 +94,17 @@ async def test_after_redis_restarts_and_for_what_was_asked_while_it_was_away(sta
     await stack.redis.start()
     assert [await club.answer_to(held)] == elsewhere.bot_messages
     assert len(club.model.requests) == 2
+    await assert_one_whole_answer(club, question)
+
+
+async def test_an_answer_that_was_begun_is_finished_although_its_question_has_grown_too_old(stack):
+    club = await open_club(stack)
+    club.model.answer("The first half,", HANG)
+    club.model.answer(WHOLE)
+    await club.first_words(question := club.mention("tell me", age=9 * 60))
+    stack.agent.kill()
+    stack.configure(**ROOMY, limits={"question_minutes": 8})
+    await stack.agent.start()
     await assert_one_whole_answer(club, question)
 
 

@@ -7,6 +7,7 @@ import pytest
 from kibitz_sandbox.permissions import Permission
 from tests.support.model_server import BREAK
 from tests.support.processes import eventually
+from tests.support.stack import land
 
 
 def posts_in(channel):
@@ -73,7 +74,7 @@ async def test_a_stream_that_breaks_is_replaced_in_place_and_surplus_parts_go(cl
     assert first.content == "Short."
 
 
-async def test_typing_shows_while_the_model_thinks_and_not_for_a_prompt_answer(club):
+async def test_typing_shows_while_the_model_thinks_and_ends_with_the_first_words(club):
     gate = asyncio.Event()
     club.model.answer(gate, "Done thinking.")
     question = club.mention("think")
@@ -162,6 +163,22 @@ async def test_an_edit_after_the_answer_changes_the_history_and_starts_no_turn(c
     assert len(club.model.requests) == 2
 
 
+async def test_a_blocked_members_edit_takes_the_old_text_out_and_puts_no_new_text_in(club):
+    club.model.answer("Noted.")
+    await club.answer_to(question := club.mention("something harmless"))
+    await club.run(club.ada, "access member", member=club.ann, rule="block")
+    stored = lambda: club.stack.broker.run("HGET", f"kibitz:turn:{question.id}", "exchange")  # noqa: E731
+
+    club.discord.edit(question, "something rude")
+
+    async def has_changed():
+        return b"harmless" not in (await stored() or b"")
+
+    await eventually(has_changed)
+    await club.ask("next", by=club.ben)
+    assert "something" not in club.prompt
+
+
 async def test_an_unseen_deletion_gives_a_plain_post(club):
     gate = asyncio.Event()
     club.model.answer(gate, "Here.")
@@ -202,6 +219,23 @@ async def test_a_post_with_an_unknown_outcome_shows_once_even_after_its_nonce_ex
     answer = await club.ask("hello")
     assert club.general.bot_messages == [answer]
     assert answer.content == "You said: Ann: hello"
+
+
+async def test_a_preview_that_lands_late_with_all_the_text_still_loses_its_stop_button(club):
+    club.model.answer(begin := asyncio.Event(), "All of it.", end := asyncio.Event())
+    question = club.mention("hello")
+    await eventually(lambda: club.model.requests)
+    lost = club.discord.fail(posts_in(club.general), 504)
+    look = club.discord.hold(f"GET /channels/{club.general.id}/messages")
+    begin.set()
+    await club.discord.until(lambda: look.requests, timeout=30)
+    await land(club.discord, lost.requests[0])
+    end.set()
+    await eventually(lambda: club.stack.broker.run("EXISTS", f"kibitz:turn:{question.id}"))
+    look.release()
+
+    answer = await club.answer_to(question)
+    assert (club.general.bot_messages, answer.buttons) == ([answer], [])
 
 
 async def test_a_permission_lost_in_mid_turn_is_one_logged_reason_and_no_retry_storm(club):

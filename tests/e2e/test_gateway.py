@@ -86,6 +86,31 @@ async def test_a_restart_catches_up_on_each_missed_question_once_and_by_the_rule
     assert (len(thread.bot_messages), len(dm.bot_messages)) == (1, 2)
 
 
+async def test_a_question_that_comes_with_the_login_does_not_overtake_a_missed_one(stack, monkeypatch):
+    club, gateway = Club(stack), stack.discord.gateway
+    await stack.start("gateway", "agent")
+    dm = stack.discord.dm(stack.discord.owner)
+    seats = [{}, {"by": stack.discord.owner, "where": dm}]
+    asked = [club.mention("first", **seat) for seat in seats]
+    for question in asked:
+        await club.answer_to(question)
+    begin = gateway._begin
+
+    def begin_and_ask(*session):
+        begin(*session)
+        asked.extend(club.mention("live", **seat) for seat in seats)
+
+    monkeypatch.setattr(gateway, "_begin", begin_and_ask)
+    stack.gateway.kill()
+    asked += [club.mention("missed", **seat) for seat in seats]
+    await stack.gateway.start()
+    for question in asked:
+        await club.answer_to(question)
+
+    assert [answer.reference for answer in club.general.bot_messages] == asked[::2]
+    assert [answer.reference for answer in dm.bot_messages] == asked[1::2]
+
+
 @pytest.mark.parametrize("resumable", [True, False])
 async def test_a_dropped_socket_loses_neither_a_question_nor_what_was_said(stack, resumable):
     club = Club(stack)

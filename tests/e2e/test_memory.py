@@ -182,6 +182,13 @@ async def test_a_tool_keeps_notes_within_the_askers_scope(club):
     assert "mat" not in await call("look_up", club.guild.add_channel("new"), query="where is the key?")
 
 
+async def test_a_tool_keeps_no_note_for_a_member_who_opted_out(club):
+    await club.run(club.ann, "privacy optout")
+    club.model.answer(Call("note", {"text": CAT}))
+    await club.tell("Note that")
+    assert "opted out" in club.messages[-1][1]
+
+
 async def test_a_fact_outlives_a_crash_of_everything(club, stack):
     await club.tell(CAT)
     await club.run(club.mo, "newchat")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.e2e.conftest import ROOMY
 from tests.support.club import Club
-from tests.support.model_server import Error, echo
+from tests.support.model_server import Call, Error, echo
 from tests.support.processes import eventually
 from tests.support.stack import open_stack
 
@@ -61,13 +61,13 @@ class Lounge(Club):
         await eventually(is_reached)
 
     async def switch(self, kind, on=True):
-        answer = await self.run(self.ada, f"presence {kind}", on=on)
-        self.announcements = len(self.general.bot_messages)
-        return answer
+        self.switching = self.discord.command(self.ada, self.general, f"presence {kind}", on=on)
+        return await self.outcome(self.switching)
 
     @property
     def posts(self):
-        return [m for m in self.general.bot_messages[self.announcements :] if not m.ephemeral]
+        since = self.switching.response.id
+        return [post for post in self.general.bot_messages if post.id > since and not post.ephemeral]
 
 
 @pytest.fixture
@@ -132,6 +132,29 @@ async def test_joining_in_on_a_mod_uses_neither_their_tools_nor_what_those_told_
     await lounge.answer_to(lounge.say("who has been trouble?", by=lounge.mo))
 
     assert "in confidence" not in lounge.prompt and "warnings" not in str(lounge.model.requests[-1]["tools"])
+
+
+async def test_a_tool_in_a_joining_reads_as_nobody(lounge):
+    await lounge.switch("ambient")
+    await lounge.run(lounge.mo, "warnings")
+    lounge.model.answer("10")
+    lounge.model.answer(Call("recap"))
+
+    await lounge.answer_to(lounge.say("who has been trouble?", by=lounge.mo))
+
+    (result,) = [text for role, text in lounge.messages if role == "tool"]
+    assert json.loads(result)[0] == 0 and "in confidence" not in result
+
+
+async def test_a_joining_reads_everyones_talk_even_where_each_member_has_their_own_history(lounge):
+    await lounge.configure(history_scope="member")
+    await lounge.switch("ambient")
+    await lounge.until_more("silent", lambda: lounge.say("I play the London", by=lounge.ben))
+    lounge.score = "10"
+
+    await lounge.answer_to(lounge.say("is that any good?"))
+
+    assert "Ben: I play the London" in lounge.prompt
 
 
 async def test_a_deleted_channels_monologue_ends(lounge):
@@ -208,7 +231,7 @@ async def test_scoring_ends_with_the_days_budget(lounge):
 async def test_a_monologue_speaks_up_once_until_a_person_has_spoken_and_never_posts_a_thought(lounge):
     lounge.musing = {"thought": "Ann might like puzzles.", "say": "Shall we try a puzzle?"}
     await lounge.switch("monologue")
-    await eventually(lambda: len(lounge.prompts("thinker")) >= 3)
+    await eventually(lambda: len(lounge.prompts("thinker")) >= 3 and lounge.posts)
     assert [post.content for post in lounge.posts] == ["Shall we try a puzzle?"]
     assert "- Ann might like puzzles." in lounge.prompts("thinker")[-1]
 

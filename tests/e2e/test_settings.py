@@ -60,6 +60,7 @@ async def test_one_servers_admin_can_neither_read_nor_change_anothers_settings(c
         ("history_scope", "server", "'channel' or 'member'"),
         ("timezone", "Europe/Pariss", "Did you mean Europe/Paris"),
         ("turns_per_minute", "1001", "at most 1000"),
+        ("turns_per_minute", "1001.0", "at most 1000"),
         ("provider", "nobody", "not a known provider"),
     ],
 )

@@ -121,6 +121,33 @@ async def test_a_thread_comes_with_the_message_that_started_it(club):
     assert "[The thread began with]\n> Ben: Is the London dull?" in club.prompt
 
 
+async def test_a_file_that_a_thread_began_with_puts_no_notice_under_its_answers(club):
+    starter = club.say("My save", by=club.ben, files=[File("save.png", picture()[:60], "image/png")])
+    club.model.answer("Hard to say.")
+    answer = await club.ask("Well?", where=club.discord.start_thread(club.ben, starter, "Save"))
+    assert answer.content == "Hard to say." and "save.png" in club.prompt
+
+
+async def test_a_starter_is_fetched_again_when_the_addresses_of_its_files_have_expired(club, monkeypatch):
+    starter = club.say("See the log.", by=club.ben, files=[File("log.txt", b"E42", "text/plain")])
+    thread = club.discord.start_thread(club.ben, starter, "Crash")
+    with monkeypatch.context() as patch:
+        patch.setattr(club.discord.settings, "attachment_lifetime", -10)
+        await club.ask("Any idea?", where=thread)
+        assert "E42" not in club.prompt
+    for _ in range(2):
+        await club.ask("And now?", where=thread)
+        assert "E42" in club.prompt
+    assert len(club.discord.requests(f"GET /channels/*/messages/{starter.id}")) == 2
+
+
+async def test_files_past_the_tenth_cost_a_notice(club):
+    album = club.say("", by=club.ben, files=[File(f"{n}.txt", b"page", "text/plain") for n in range(10)])
+    club.model.answer("Read.")
+    answer = await club.ask("And this?", reply_to=album, files=[File("mine.txt", b"page", "text/plain")])
+    assert answer.content == "Read.\n-# I skipped `9.txt`: I read only 10 files for a question."
+
+
 async def test_a_forum_post_comes_with_its_title_and_starter_however_long_it_gets(club):
     await club.configure(history_limit=2)
     forum = club.guild.add_forum("help")

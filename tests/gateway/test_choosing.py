@@ -4,7 +4,7 @@ import math
 
 from kibitz_contracts.chat import Place
 from kibitz_contracts.replies import Destination, Part, Reply
-from kibitz_gateway.delivery.ledger import Entry, Intent
+from kibitz_gateway.delivery.postings import Entry, Intent
 from kibitz_gateway.delivery.progress import Progress, choose
 from kibitz_gateway.rest import Room
 

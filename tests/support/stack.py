@@ -107,6 +107,12 @@ class Stack:
         await eventually(is_idle, timeout)
 
 
+async def land(discord, request):
+    """A post that a proxy gave up on reaches Discord all the same."""
+    async with httpx.AsyncClient(trust_env=False, headers={"Authorization": f"Bot {discord.token}"}) as http:
+        await http.post(discord.api_url + request.path, json=request.body)
+
+
 @asynccontextmanager
 async def open_stack(folder, *, config=None, redis_options=(), **sandbox):
     """Redis, the sandbox and the model run; the caller starts Kibitz's services."""
@@ -120,7 +126,9 @@ async def open_stack(folder, *, config=None, redis_options=(), **sandbox):
             await exits.enter_async_context(ModelServer()),
             redis,
             await exits.enter_async_context(Broker.at(redis.url)),
-            await exits.enter_async_context(httpx.AsyncClient(trust_env=False)),
+            await exits.enter_async_context(
+                httpx.AsyncClient(trust_env=False, timeout=30, headers={"Connection": "close"})
+            ),
         )
         stack.configure(**config or {})
         try:

@@ -7,6 +7,7 @@ from pydantic import Field
 from kibitz_contracts.base import Contract, Document
 from kibitz_contracts.chat import Attachment, Member, Message, Place
 from kibitz_contracts.commands import Choice
+from kibitz_contracts.memory import NOBODY
 
 OptionValue = str | int | float | bool | Attachment
 
@@ -40,6 +41,11 @@ class Request(Document):
     def was_asked(self) -> bool:
         """If not, the bot is joining in by itself: the member neither pays for it nor hears of a failure."""
         return not (isinstance(self, Question) and self.joining)
+
+    @property
+    def reader_id(self) -> int:
+        """Whose private turns and memories may be read. When nobody asked, nobody's."""
+        return self.member.id if self.was_asked else NOBODY
 
 
 class Question(Request):

@@ -44,3 +44,9 @@ class Standing(Document):
     endpoints: tuple[EndpointStanding, ...]
     spending: dict[str, str]
     """The whole bot's, in words, for the `day` and the `month`."""
+
+
+class Textless(Document):
+    """A dead letter of which only the kind was kept, so that nobody need forget it. It cannot be replayed."""
+
+    textless: Literal[True]

@@ -41,6 +41,8 @@ class Attribution(Document):
     asker_id: int
     unasked: bool = False
     """The bot joined in on that member's message by itself."""
+    is_response: bool = False
+    """The message is a command's own response, which is all that Discord shows of that question."""
 
 
 class Destination(Contract):

@@ -17,7 +17,7 @@ DURABLE = Durable("settings", ("kibitz:server:", "kibitz:audit:"))
 AUDIT_LENGTH = 1000
 _CACHED_SERVERS = 10_000
 _EVERYWHERE = 0
-"""The id under which the operator's pause is kept, as if it were a server's."""
+"""The id under which the operator's pause is kept, as if it were a server's. No backup has it."""
 
 Path = tuple[str | int, ...]
 """A place in a `Server`, such as ("modes", channel id)."""
@@ -97,13 +97,13 @@ class Servers:
         return bool((await self.get(_EVERYWHERE)).paused)
 
     async def pause_all(self, paused: bool) -> None:
-        values: dict[Path, JsonValue] = {("paused", _EVERYWHERE): paused or None}
-        summary = "paused everywhere" if paused else "resumed everywhere"
-        await Writer(self._broker).write(self.changing(_EVERYWHERE, values, by=0, summary=summary))
+        key = self._key(_EVERYWHERE)
+        change = ("HSET", key, "version", 1, f"paused:{_EVERYWHERE}", "true") if paused else ("DEL", key)
+        await Writer(self._broker).write([change, ("PUBLISH", self._channel, _EVERYWHERE)])
 
     @staticmethod
     def _key(guild_id: int) -> str:
-        return f"kibitz:server:{guild_id}"
+        return "kibitz:pause" if guild_id == _EVERYWHERE else f"kibitz:server:{guild_id}"
 
     @staticmethod
     def _audit_key(guild_id: int) -> str:

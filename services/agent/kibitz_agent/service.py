@@ -95,6 +95,7 @@ class Agent:
         limits = config.limits
         self._servers, self._outbox, self._blobs = Servers(broker), Outbox(broker), Blobs(broker, limits)
         self._turns, self._log = Turns(broker, limits), TurnLog(broker, limits)
+        self._attributions = Attributions(broker)
         self._attachments = Attachments(http, reader, self._blobs, broker, limits)
 
         self.hub = Hub()
@@ -105,10 +106,12 @@ class Agent:
         self._hosts = self._build_hosts()
         self._steps = self._build_steps(http)
         self._edge = Edge(self._servers, self._outbox, config)
-        self._interruptions = Interruptions(self._turns, self._outbox, self._log, self.memory)
+        self._interruptions = Interruptions(
+            self._turns, self._outbox, self._log, self.memory, self._attributions
+        )
         self._dispatch = Dispatch(self.hub, self._hosts, self._edge, self._steps.render, self._steps.send)
         self._moderation = ModerationCommands(
-            self._servers, self._turns, self._interruptions, Attributions(broker)
+            self._servers, self._turns, self._interruptions, self._attributions
         )
 
         self._add_commands(reader)
@@ -163,7 +166,7 @@ class Agent:
             PrivacyCommands(memory, self._interruptions, send, self._turns, self._blobs, broker),
             VoiceCommands(Calls(broker), broker),
             self._moderation,
-            MemoryCommands(memory, Attributions(broker), servers, send),
+            MemoryCommands(memory, self._attributions, servers, send),
             ConfigCommands(servers, self._config.defaults, self.providers),
             AccessCommands(servers),
             ProviderCommands(self.providers, servers),

@@ -14,7 +14,7 @@ from kibitz_gateway.commands.interactions import Interactions
 from kibitz_gateway.commands.sync import CommandSync
 from kibitz_gateway.delivery.courier import Courier
 from kibitz_gateway.delivery.dispatch import Delivery
-from kibitz_gateway.delivery.ledger import Ledger
+from kibitz_gateway.delivery.postings import Postings
 from kibitz_gateway.door import Door
 from kibitz_gateway.intake.bursts import Bursts
 from kibitz_gateway.intake.catch_up import CatchUp
@@ -91,7 +91,7 @@ async def _serve(
     client.event(Interactions(sync, door, context, turns, control, outbox).on_interaction)
 
     delivery = Delivery(
-        Courier(rest, Ledger(broker), Blobs(broker, config.limits), bot.id), rest, budget, outbox
+        Courier(rest, Postings(broker), Blobs(broker, config.limits), bot.id), rest, budget, outbox
     )
 
     calls = Calls(broker)

@@ -52,6 +52,13 @@ async def test_the_window_slides_and_opens_no_store(windowed, place, tmp_path):
     assert not (tmp_path / "store").exists()
 
 
+async def test_talk_that_goes_on_does_not_keep_what_is_past_a_windows_age(place, broker):
+    window = Window(broker, "brief", size=30, days=1)
+    for text, age in ("zx81", 2 * DAY), ("newer", 0):
+        await window.restore([Memory.made_in(place, id=text, text=text, at=time.time() - age)])
+    assert [memory.text for memory in await window.export(Scope.of(place))] == ["newer"]
+
+
 async def test_where_each_member_has_their_own_history_they_recall_only_themselves(windowed, place):
     await windowed.tell(place, "Ann's")
     await windowed.tell(place, "Ben's", by=BEN)

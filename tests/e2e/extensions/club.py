@@ -50,6 +50,12 @@ async def remember(ctx: ExtensionContext, fact: str) -> None:
 
 
 @tool
+async def recap(ctx: ExtensionContext) -> list:
+    """Whom this is for, and what has been said."""
+    return [ctx.member_id, *(message.text for message in await ctx.get_messages())]
+
+
+@tool
 async def export(ctx: ExtensionContext) -> list:
     """Post the game, and tidy up."""
     status = await ctx.send_text("Exporting…")

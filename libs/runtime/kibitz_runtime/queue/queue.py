@@ -121,6 +121,11 @@ class Queue:
             return kind, payload
         return None
 
+    async def journal(self, job_id: str) -> dict[str, str]:
+        """The steps that a job has recorded so far."""
+        entries = await self.broker.run("HGETALL", self.key("journal", job_id))
+        return {step.decode(): result.decode() for step, result in entries.items()}
+
     async def tagged(self, tag: str) -> list[str]:
         """The ids of the jobs under a tag, those that wait before those that run."""
         return [job_id.decode() for job_id in await self.broker.run("ZRANGE", self.key("tag", tag), 0, -1)]

@@ -18,6 +18,7 @@ from kibitz_runtime.servers import Path, Servers
 
 KEYS = list(Settings.model_fields)
 _SHOWN_LENGTH = 80
+_ANCESTORS_LEFT_OUT = "-# What it inherits from a category or a parent shows only if you run this there."
 _ID_MENTION = re.compile(r"<(?:@&?|#)(\d+)>")
 
 
@@ -49,7 +50,8 @@ class ConfigCommands:
             channel: Another channel or category
         """
         place, server = ctx.turn.request.place, ctx.turn.server
-        scopes = (guild_of(ctx), channel) if channel else place.scopes
+        elsewhere = channel if channel != place.channel_id else None
+        scopes = (guild_of(ctx), elsewhere) if elsewhere else place.scopes
         lines = []
         for name in [_known(key)] if key else KEYS:
             scope = next(
@@ -58,8 +60,10 @@ class ConfigCommands:
             value = server.settings[scope][name] if scope else getattr(self._defaults, name)
             origin = f" (set for {where(scope, ctx)})" if scope else ""
             lines.append(f"**{name}**: {_shown(value, whole=key is not None)}{origin}")
+        if elsewhere:
+            lines.append(_ANCESTORS_LEFT_OUT)
         if key:
-            return f"{lines[0]}\n-# {Settings.model_fields[_known(key)].description}"
+            return "\n".join([*lines, f"-# {Settings.model_fields[_known(key)].description}"])
         return "\n".join([f"Settings in <#{channel or place.channel_id}>", *lines])
 
     async def set(self, ctx: Context, key: str, value: str, channel: ChannelId | None = None) -> str:
@@ -118,15 +122,16 @@ class ConfigCommands:
         elif Settings.model_fields[key].annotation is not str:
             typed = _ID_MENTION.sub(r"\1", typed).lower()
         try:
-            value: JsonValue = getattr(Settings.model_validate({key: typed}), key)
+            settings = Settings.model_validate({key: typed})
         except ValidationError as error:
             raise Notice(f"**{key}** was not changed. {error.errors()[0]['msg']}.") from None
-        if key == "memory" and value and not self._defaults.memory:
+        if key == "memory" and settings.memory and not self._defaults.memory:
             raise Notice("**memory** was not changed. My operator has switched it off.")
-        if key == "turns_per_minute" and int(typed) > self._defaults.turns_per_minute:
+        if key == "turns_per_minute" and settings.turns_per_minute > self._defaults.turns_per_minute:
             raise Notice(
                 f"**{key}** was not changed. My operator allows at most {self._defaults.turns_per_minute}."
             )
+        value: JsonValue = getattr(settings, key)
         return value
 
 

@@ -19,6 +19,7 @@ from kibitz_runtime.config.limits import Limits
 from kibitz_runtime.writes import Writer
 
 DOWNLOAD_SECONDS = 30
+MOST_FILES = 10
 _AT_ONCE = 4
 """Files in memory at once, in all turns together."""
 _KNOWN_SECONDS = 3600
@@ -44,7 +45,9 @@ class Attachments:
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def read(self, attachments: Sequence[tuple[Attachment, Sequence[Owner]]]) -> list[Loaded]:
-        return await asyncio.gather(*starmap(self._read, attachments))
+        read = await asyncio.gather(*starmap(self._read, attachments[:MOST_FILES]))
+        too_many = f"I read only {MOST_FILES} files for a question"
+        return [*read, *(_skipped(attachment, too_many) for attachment, _ in attachments[MOST_FILES:])]
 
     async def text_of(self, attachment: Attachment) -> Text:
         """A document's text, of which nothing is kept. Raises `Unreadable`."""
@@ -66,9 +69,7 @@ class Attachments:
         try:
             loaded = await self._fetch(attachment)
         except Unreadable as cause:
-            return Loaded(
-                ReadFile(attachment_id=attachment.id, name=attachment.name, problem=str(cause)), None
-            )
+            return _skipped(attachment, str(cause))
         await self._writer.write(
             [
                 ("SET", key, loaded.file.model_dump_json(), "EX", _KNOWN_SECONDS),
@@ -115,3 +116,7 @@ class Attachments:
         if size > self._limits.attachment_bytes:
             most = ByteSize(self._limits.attachment_bytes).to("MB")
             raise Unreadable(f"it is larger than {most:g} MB")
+
+
+def _skipped(attachment: Attachment, problem: str) -> Loaded:
+    return Loaded(ReadFile(attachment_id=attachment.id, name=attachment.name, problem=problem), None)

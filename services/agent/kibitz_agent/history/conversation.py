@@ -16,7 +16,6 @@ from kibitz_contracts.settings import Settings
 from kibitz_runtime.belongings import owners_of
 from kibitz_runtime.config.limits import Limits
 
-MOST_FILES = 10
 _EXCERPT_LENGTH = 200
 
 Entry = LoggedTurn | Message
@@ -42,7 +41,7 @@ class Earlier:
 class Asked:
     message: UserMessage
     files: tuple[ReadFile, ...]
-    """Its own, and those of the messages that it quotes."""
+    """Its own, and those of the message that it points at."""
 
 
 class Conversation:
@@ -52,7 +51,7 @@ class Conversation:
         self._limits = limits
 
     async def earlier(self, request: Request, settings: Settings) -> Earlier:
-        own_only, named = settings.history_scope == "member", settings.name_in_prompt
+        own_only, named = settings.history_scope == "member" and request.was_asked, settings.name_in_prompt
         past = await self._log.before(request, most=settings.history_limit + 1, own_only=own_only)
         bystanders = [
             message
@@ -97,12 +96,13 @@ class Conversation:
             for file in attachments_of([source])
             if file.id not in earlier.attachment_ids
         }
-        loaded = await self._attachments.read(list(wanted.items())[:MOST_FILES])
+        loaded = await self._attachments.read(list(wanted.items()))
         lead = _quotation(quoted, earlier, named)
         if starter and starter.id not in earlier.ids:
             lead = [f"[The thread began with]\n{quote(said(starter, named=named))}", *lead]
         message = _with_files("\n".join([*lead, said(question.message, named=named)]), loaded)
-        return Asked(message, tuple(item.file for item in loaded))
+        meant = {file.id for file in attachments_of([question.message, *quoted[-1:]])}
+        return Asked(message, tuple(item.file for item in loaded if item.file.attachment_id in meant))
 
 
 def attachments_of(messages: Iterable[Message]) -> list[Attachment]:

@@ -34,7 +34,7 @@ class TurnLog:
         self._read = broker.script("kibitz_agent", "history/read.lua")
 
     async def before(self, request: Request, *, most: int, own_only: bool) -> Past:
-        channel_id, reader_id = request.place.channel_id, request.member.id
+        channel_id, reader_id = request.place.channel_id, request.reader_id
         carried = privacy.carried_by(request)
         markers, rows, buried, wishers = await self._read(
             [

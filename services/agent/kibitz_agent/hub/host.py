@@ -85,7 +85,8 @@ class Context(ExtensionContext):
     def __init__(self, hosts: Hosts, turn: Turn[Request], step: str) -> None:
         member, place = turn.request.member, turn.request.place
         self.guild_id, self.channel_id = place.guild_id, place.channel_id
-        self.member_id, self.member_name, self.permission = member.id, member.name, member.level.value
+        self.member_id = turn.request.reader_id
+        self.member_name, self.permission = member.name, member.level.value
         self.hub = hosts.hub
         self.turn = turn
         self.writes: Writes = []

@@ -9,6 +9,7 @@ from kibitz_agent.memory.long_term import KINDS
 from kibitz_agent.memory.recalling import Recalling
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Request
+from kibitz_contracts.memory import NOBODY
 
 LONGEST_NOTE = 2000
 
@@ -38,6 +39,8 @@ class TurnNotes(Notes):
             source_ids=(request.id,),
             private=self._turn.private_to is not None,
         )
+        if not await self._recalling.screened([note], reader_id=NOBODY):
+            raise Notice("This member has opted out of my memory.")
         await self._store.add(Scope.of(request.place), [note])
         return note
 
@@ -45,7 +48,7 @@ class TurnNotes(Notes):
         request, settings = self._turn.request, self._turn.settings
         if not settings.memory:
             return []
-        scope = await self._recalling.scope(request.place, settings, request.member.id)
+        scope = await self._recalling.scope(request.place, settings, request.reader_id)
         found = await self._store.search(scope.model_copy(update={"kinds": KINDS}), query, limit)
         return await self._shown(found)
 
@@ -57,10 +60,10 @@ class TurnNotes(Notes):
 
     def _here(self, **conditions: object) -> Scope:
         request = self._turn.request
-        return Scope.of(request.place, kinds={"note"}, reader_id=request.member.id, **conditions)
+        return Scope.of(request.place, kinds={"note"}, reader_id=request.reader_id, **conditions)
 
     async def _shown(self, memories: list[Memory]) -> list[Memory]:
-        allowed = await self._recalling.screened(memories, reader_id=self._turn.request.member.id)
+        allowed = await self._recalling.screened(memories, reader_id=self._turn.request.reader_id)
         if any(memory.private for memory in allowed):
             await self._turn.make_private()
         return allowed

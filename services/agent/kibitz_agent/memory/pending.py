@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from kibitz_agent.history.tombstones import spared
 from kibitz_contracts.base import Document
 from kibitz_contracts.memory import Memory, Remember, Scope
+from kibitz_contracts.operations import Textless
 from kibitz_runtime.queue import Job, Queue
 from kibitz_runtime.writes import Writes
 
@@ -66,8 +67,7 @@ class Pending:
 
 
 def without_text(job: Document) -> tuple[Document, Writes]:
-    """A dead letter that nobody need forget."""
-    return Document(kind=job.kind), []
+    return Textless(kind=job.kind, textless=True), []
 
 
 def _tags(memories: Sequence[Memory]) -> list[str]:

@@ -55,7 +55,7 @@ class Prompting:
                 question.place,
                 settings,
                 query,
-                reader_id=question.member.id,
+                reader_id=question.reader_id,
                 since=time_of(earlier.began),
                 known=earlier.ids | {question.id},
             ),

@@ -48,6 +48,7 @@ class Window:
             key = self._key(memory.channel_id)
             writes += [
                 ("ZADD", key, memory.at, memory.model_dump_json()),
+                ("ZREMRANGEBYSCORE", key, 0, time.time() - self._keep_seconds),
                 ("ZREMRANGEBYRANK", key, 0, -self._size - 1),
                 ("EXPIRE", key, self._keep_seconds),
             ]

@@ -10,7 +10,7 @@ from typing import TypeVar
 import httpx
 
 from kibitz import Notice
-from kibitz_agent.history.conversation import MOST_FILES
+from kibitz_agent.history.attachments import MOST_FILES
 from kibitz_agent.speech.signatures import HEAD_BYTES, is_audio
 from kibitz_agent.speech.waiting import Waiting
 from kibitz_agent.speech.workers import Unavailable, Workers

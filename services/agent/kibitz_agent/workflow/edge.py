@@ -40,8 +40,7 @@ class Edge:
     def around(self, work: Callable[[Turn[R]], Awaitable[None]]) -> Callable[[R, Job], Awaitable[None]]:
         async def handle(request: R, job: Job) -> None:
             follow(job)
-            age = time.time() - (request.replayed_at or time_of(request.id))
-            if age > self._config.limits.question_minutes * 60:
+            if await self._is_too_old(request):
                 await self._give_up(request, job, TOO_OLD, Reason.TOO_OLD)
             elif notice := await self._attempt(work, await self.begin(request, job)):
                 reason = Reason.OVER_BUDGET if isinstance(notice, OverBudget) else Reason.FAILED
@@ -60,6 +59,17 @@ class Edge:
         letter = request.model_copy(update={"recent": (), "quoted": (), "starter": None})
         told = self._telling(request, with_trace(BROKEN, request))
         return letter, [*marking(request.id, Event.GIVEN_UP), *told]
+
+    async def _is_too_old(self, request: Request) -> bool:
+        """A turn that was begun in time may be finished by whoever takes it over."""
+        overdue = (
+            time.time()
+            - (request.replayed_at or time_of(request.id))
+            - self._config.limits.question_minutes * 60
+        )
+        if 0 < overdue < TURN_SECONDS:
+            return not await self._outbox.unsettled(str(request.id), request.place.shard)
+        return overdue > 0
 
     async def _attempt(self, work: Callable[[Turn[R]], Awaitable[None]], turn: Turn[R]) -> Notice | None:
         """Returns what to tell the member if it fails."""

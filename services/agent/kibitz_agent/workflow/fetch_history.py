@@ -1,7 +1,7 @@
 """The first step: all that the model is to read."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
 from zoneinfo import ZoneInfo
@@ -15,7 +15,6 @@ from kibitz_agent.hub.host import Hosts
 from kibitz_agent.memory.prompting import Prompting
 from kibitz_agent.workflow.turn import Turn
 from kibitz_contracts.jobs import Question, Request
-from kibitz_contracts.memory import NOBODY
 from kibitz_contracts.settings import Settings
 
 log = structlog.get_logger()
@@ -40,9 +39,6 @@ class FetchHistory:
         self._hosts = hosts
 
     async def __call__(self, turn: Turn[Question]) -> History:
-        if turn.request.joining:  # nobody asked, so nothing that is private to the speaker may be read
-            onlooker = turn.request.member.model_copy(update={"id": NOBODY})
-            turn = replace(turn, request=turn.request.model_copy(update={"member": onlooker}))
         question, settings = turn.request, turn.settings
         earlier = await self._conversation.earlier(question, settings)
         if earlier.holds_private:  # the model could pass it on to any tool

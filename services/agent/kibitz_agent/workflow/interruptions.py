@@ -7,9 +7,12 @@ from kibitz_agent.history.records import Exchange
 from kibitz_agent.history.tombstones import burying_old_text
 from kibitz_agent.memory.memories import Memories
 from kibitz_agent.workflow.render import with_footnotes
+from kibitz_agent.workflow.turn import ASKED, PRIVATE
+from kibitz_contracts.chat import Message
 from kibitz_contracts.jobs import Command, Deleted, Edited, Question
 from kibitz_contracts.memory import Gone
 from kibitz_contracts.replies import Destination, Part, Reply
+from kibitz_runtime.attributions import Attributions
 from kibitz_runtime.outbox import Outbox
 from kibitz_runtime.privacy import Wishes
 from kibitz_runtime.queue import Job
@@ -21,11 +24,14 @@ _FOOTNOTES = {Reason.STOPPED: "Stopped.", Reason.PAUSED: "Stopped, because I was
 
 
 class Interruptions:
-    def __init__(self, turns: Turns, outbox: Outbox, log: TurnLog, memory: Memories) -> None:
+    def __init__(
+        self, turns: Turns, outbox: Outbox, log: TurnLog, memory: Memories, attributions: Attributions
+    ) -> None:
         self._turns = turns
         self._outbox = outbox
         self._log = log
         self._memory = memory
+        self._attributions = attributions
 
     async def stop(self, requests: Iterable[Question | Command], reason: Reason) -> int:
         """Leaves what was written so far, and returns how many turns it ended."""
@@ -37,14 +43,15 @@ class Interruptions:
         request = await self._turns.unfinished(message.id)
         if isinstance(request, Question) and request.message.text != message.text:
             await self._turns.queue.replace(str(message.id), request.model_copy(update={"message": message}))
-        await job.write(burying_old_text(message.id))
+        await job.write([*burying_old_text(message.id), *self._turns.queue.discarding(str(message.id))])
         await job.finish(await self._memory.rewording(edited))
 
     async def on_deleted(self, deleted: Deleted, job: Job) -> None:
-        for message_id in deleted.message_ids:
+        message_ids = [*deleted.message_ids, *await self._attributions.commands_behind(deleted.message_ids)]
+        for message_id in message_ids:
             if request := await self._turns.unfinished(message_id):
                 await self._end(request, [], Reason.DELETED, [])
-        await self._memory.erasure.messages(deleted.channel_id, deleted.message_ids)
+        await self._memory.erasure.messages(deleted.channel_id, message_ids)
 
     async def on_gone(self, gone: Gone, job: Job) -> None:
         for request in await self._turns.unfinished_in(gone.channel_id or gone.guild_id):
@@ -64,13 +71,21 @@ class Interruptions:
     async def _stop(self, request: Question | Command, reason: Reason) -> bool:
         shown = await self._outbox.unsettled(str(request.id), request.place.shard)
         parts = [Part(text=part.text) for part in shown.parts] if shown else []
-        logged: Writes = []
-        if parts and isinstance(request, Question):
-            written = "\n".join(part.text for part in parts)
-            exchange = Exchange(question=request.message, answer=f"{written}\n[Stopped here.]")
-            logged = self._log.committing(request, exchange)
+        logged = await self._logging(request, "\n".join(part.text for part in parts)) if parts else []
         footnotes = [_FOOTNOTES[reason]] if parts or request.interaction else []
         return await self._end(request, with_footnotes(parts, footnotes), reason, logged)
+
+    async def _logging(self, request: Question | Command, written: str) -> Writes:
+        journal = await self._turns.queue.journal(str(request.id))
+        if isinstance(request, Question):
+            question = request.message
+        elif ASKED in journal:
+            question = Message.model_validate_json(journal[ASKED])
+        else:
+            return []
+        private_to = request.member.id if PRIVATE in journal else None
+        exchange = Exchange(question=question, answer=f"{written}\n[Stopped here.]", private_to=private_to)
+        return self._log.committing(request, exchange)
 
     async def _end(
         self, request: Question | Command, parts: list[Part], reason: Reason, also: Writes

@@ -12,7 +12,9 @@ from kibitz_runtime.queue import Job
 
 R = TypeVar("R", bound=Request, covariant=True)
 
-_PRIVATE = "private"
+PRIVATE = "private"
+ASKED = "asked"
+"""Entries of a turn's journal: that it read something private, and the question that a command asked."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,11 @@ class Turn(Generic[R]):
     @property
     def private_to(self) -> int | None:
         """The only member whose prompts may hold this turn, if there is such a limit."""
-        return self.request.member.id if _PRIVATE in self.job.journal else None
+        return self.request.member.id if PRIVATE in self.job.journal else None
 
     def may_use(self, tool: Tool) -> bool:
         return tool.is_open_to(self.request.member.level) and self.server.tools.get(tool.spec.name, True)
 
     async def make_private(self) -> None:
-        if _PRIVATE not in self.job.journal:
-            await self.job.record(_PRIVATE, "")
+        if PRIVATE not in self.job.journal:
+            await self.job.record(PRIVATE, "")

@@ -6,9 +6,9 @@ from typing import Any
 from kibitz_contracts.replies import Part
 from kibitz_contracts.snowflakes import snowflake_at
 from kibitz_gateway.delivery import wire
-from kibitz_gateway.delivery.ledger import Entry, Intent, Ledger
+from kibitz_gateway.delivery.postings import Entry, Intent, Postings
 from kibitz_gateway.delivery.progress import Progress, Step
-from kibitz_gateway.rest import Refused, Rest, Throttled
+from kibitz_gateway.rest import Refused, Rest, Throttled, Unknown
 from kibitz_runtime.blobs import Blobs
 
 MESSAGE_GONE = 10008
@@ -27,14 +27,14 @@ _EPHEMERAL = 1 << 6
 
 
 class Courier:
-    def __init__(self, rest: Rest, ledger: Ledger, blobs: Blobs, bot_id: int) -> None:
+    def __init__(self, rest: Rest, postings: Postings, blobs: Blobs, bot_id: int) -> None:
         self._rest = rest
-        self._ledger = ledger
+        self._postings = postings
         self._blobs = blobs
         self._bot_id = bot_id
 
     async def load(self, progress: Progress) -> None:
-        progress.entries = await self._ledger.entries(progress.reply)
+        progress.entries = await self._postings.entries(progress.reply)
 
     async def perform(self, step: Step, last_post_id: int) -> int | None:
         """Returns the id of the message that the step touched. Raises `Unknown` if Discord did not say."""
@@ -71,8 +71,7 @@ class Courier:
             await self._record(step, None, Intent(after=after, text_digest=wire.text_digest(body["content"])))
         message = await self._rest.send(step.route, body, files)
         await self._record(step, int(message["id"]))
-        # A nonce that Discord knows brings back the earlier message, which may hold an earlier revision.
-        if message["content"].strip() == body["content"].strip() and not message.get("edited_timestamp"):
+        if wire.shows(message, body):  # a known nonce brings back a message of an earlier revision
             _note_shown(step, part, message)
 
     async def _edit(self, step: Step, part: Part) -> None:
@@ -80,7 +79,11 @@ class Courier:
         shown = step.progress.shown.get(step.index)
         if shown is None or shown.files != part.files:
             body, files = await self._with_files(body | {"attachments": []}, part)
-        message = await self._rest.send(step.route, body, files)
+        try:
+            message = await self._rest.send(step.route, body, files)
+        except Unknown:
+            step.progress.shown.pop(step.index, None)  # it may have been changed all the same
+            raise
         if step.progress.entry(step.index).message_id is None:
             await self._record(step, int(message["id"]))
         _note_shown(step, part, message)
@@ -139,7 +142,7 @@ class Courier:
 
     async def _keep(self, step: Step, entry: Entry) -> None:
         step.progress.entries = (step.progress.entries or {}) | {step.index: entry}
-        await self._ledger.record(step.progress.reply, step.index, entry)
+        await self._postings.record(step.progress.reply, step.index, entry)
 
 
 def _note_shown(step: Step, part: Part, message: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from kibitz_contracts.replies import Part, Receipt, Reply
 from kibitz_gateway.budget import Urgency
-from kibitz_gateway.delivery.ledger import Entry
+from kibitz_gateway.delivery.postings import Entry
 from kibitz_gateway.rest import Room, Route
 
 Action = Literal["look", "post", "edit", "delete"]
@@ -41,7 +41,7 @@ _METHODS = {"look": "GET", "post": "POST", "edit": "PATCH", "delete": "DELETE"}
 class Progress:
     reply: Reply
     entries: dict[int, Entry] | None = None
-    """The ledger's, once they are loaded."""
+    """The postings', once they are loaded."""
     shown: dict[int, Part] = field(default_factory=dict)
     """What each message is known to hold."""
     file_urls: dict[int, list[str]] = field(default_factory=dict)

@@ -25,6 +25,16 @@ def message_body(part: Part) -> dict[str, Any]:
     return {"content": part.text, "components": [row] if part.buttons else [], "allowed_mentions": NO_PINGS}
 
 
+def shows(message: dict[str, Any], body: dict[str, Any]) -> bool:
+    """Whether a message, as Discord gives it, is what this body asked for."""
+    return not message.get("edited_timestamp") and _looks(message) == _looks(body)
+
+
+def _looks(message: dict[str, Any]) -> tuple[str, list[str], int]:
+    buttons = [button["custom_id"] for row in message.get("components", ()) for button in row["components"]]
+    return message["content"].strip(), buttons, len(message.get("attachments", ()))
+
+
 def attachments(files: Sequence[File]) -> list[dict[str, Any]]:
     return [
         {"id": str(index), "filename": file.name} | ({"description": file.alt[:1024]} if file.alt else {})

@@ -1,11 +1,13 @@
 """Finds the messages that came while no session was open."""
 
 import asyncio
+import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 
 import discord
 import structlog
+from cachetools import TTLCache
 
 from kibitz_contracts.snowflakes import snowflake_at
 from kibitz_gateway import translate
@@ -20,6 +22,8 @@ log = structlog.get_logger()
 
 _PAGE = 100
 _MOST_PAGES = 5
+_DUE_SECONDS = 120
+"""A server that comes as if it were newly joined gets no catch-up, and must not stay due."""
 _PAUSES = (0, 0.5, 1, 2, 4, 8, 15)
 """Seconds before each try."""
 
@@ -42,6 +46,16 @@ class CatchUp:
         self._watermarks = watermarks
         self._budget = budget
         self._oldest_seconds = oldest_seconds
+        self._due: TTLCache[int | None, None] = TTLCache(math.inf, _DUE_SECONDS)
+
+    def expect(self, shard: int) -> None:
+        """A new session has begun. None stands for the DMs, which come on the first shard."""
+        guild_ids = [guild.id for guild in self._client.guilds if guild.shard_id == shard]
+        self._due.update(dict.fromkeys([*guild_ids, None] if shard == 0 else guild_ids))
+
+    def is_due(self, guild: discord.Guild | None) -> bool:
+        """Whether a message that comes just now would overtake those that were missed."""
+        return (guild and guild.id) in self._due
 
     async def in_guild(self, guild: discord.Guild) -> None:
         since = self._since(guild.shard_id)
@@ -53,30 +67,43 @@ class CatchUp:
             and translate.own_permissions(channel).read_message_history
         ]
         with self._watermarks.holding(guild.shard_id, since):
-            await asyncio.gather(*(self._in_channel(channel, since) for channel in behind))
+            await self._in_channels(guild.id, behind, since)
 
     async def in_dms(self) -> None:
         since = self._since(0)
         with self._watermarks.holding(0, since):
             channels = map(self._client.get_partial_messageable, await self._watermarks.dm_channel_ids())
-            await asyncio.gather(*(self._in_channel(channel, since) for channel in channels))
+            await self._in_channels(None, channels, since)
+
+    async def ahead_of(self, message: discord.Message, channel: Channel) -> None:
+        """For a message that came while its server was due, and that has its channel's turn."""
+        await self._read(channel, self._since(message.guild.shard_id if message.guild else 0))
 
     def _since(self, shard: int) -> int:
         return max(self._watermarks.of(shard), snowflake_at(time.time() - self._oldest_seconds))
 
-    async def _in_channel(self, channel: Channel, since: int) -> None:
-        """Newer messages wait meanwhile. What an earlier try took in is a repeat to the queue."""
-        async with self._order.in_order(channel.id):
-            for pause in _PAUSES:
-                await asyncio.sleep(pause)
-                try:
-                    async for message in self._missed(channel, since):
-                        await self._questions.take(message, channel)
+    async def _in_channels(self, guild_id: int | None, channels: Iterable[Channel], since: int) -> None:
+        async def read_in_order(channel: Channel) -> None:
+            async with self._order.in_order(channel.id):
+                await self._read(channel, since)
+
+        reading = asyncio.gather(*map(read_in_order, channels))
+        await asyncio.sleep(0)  # each takes its place in its channel's order, so newer messages wait
+        self._due.pop(guild_id, None)
+        await reading
+
+    async def _read(self, channel: Channel, since: int) -> None:
+        """What an earlier try took in is a repeat to the queue."""
+        for pause in _PAUSES:
+            await asyncio.sleep(pause)
+            try:
+                async for message in self._missed(channel, since):
+                    await self._questions.take(message, channel)
+                return
+            except READ_FAILURES as error:
+                log.warning("Cannot catch up in a channel", channel=channel.id, error=str(error))
+                if isinstance(error, discord.Forbidden | discord.NotFound):
                     return
-                except READ_FAILURES as error:
-                    log.warning("Cannot catch up in a channel", channel=channel.id, error=str(error))
-                    if isinstance(error, discord.Forbidden | discord.NotFound):
-                        return
 
     async def _missed(self, channel: Channel, since: int) -> AsyncIterator[discord.Message]:
         guild_id = channel.guild.id if channel.guild else None

@@ -1,11 +1,13 @@
 """What surrounds a question: the channel's recent messages, the reply chain and the thread's starter."""
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import aiohttp
 import discord
 import structlog
+import yarl
 from cachetools import LRUCache
 
 from kibitz_contracts.chat import Message
@@ -20,6 +22,7 @@ READ_FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 CHAIN_LENGTH = 5
 _CHANNELS = 1000
 _MOST_LOOKUPS = 3
+_WAITING_SECONDS = 900
 _HEADROOM = 10
 """For messages that come after a question while it is taken in."""
 
@@ -98,11 +101,13 @@ class Context:
     async def starter(self, venue: Venue) -> Message | None:
         """A thread has the id of its starter, which is in the parent channel or, in a forum, the thread."""
         thread, window = venue.channel, self._window(venue)
-        if isinstance(thread, discord.Thread) and not window.starter_is_known:
-            window.starter_is_known = True
+        if not isinstance(thread, discord.Thread):
+            return None
+        is_new, window.starter_is_known = not window.starter_is_known, True
+        window.starter = window.starter or window.messages.get(thread.id)
+        if _has_stale_files(window.starter) if window.starter else is_new:
             home = thread.parent if isinstance(thread.parent, discord.TextChannel) else thread
-            window.starter = window.messages.get(thread.id)
-            if not window.starter and (fetched := await self._fetch(home, thread.id)):
+            if fetched := await self._fetch(home, thread.id):
                 window.starter = translate.message(fetched, self._bot_id)
         return window.starter
 
@@ -153,3 +158,9 @@ class Context:
             async with self._budget.spending(Urgency.READ):
                 return await channel.fetch_message(message_id)
         return None
+
+
+def _has_stale_files(message: Message) -> bool:
+    """An attachment's address is signed until its `ex`, a time in hexadecimal."""
+    expiries = (yarl.URL(file.url).query.get("ex") for file in message.attachments)
+    return any(int(expiry, 16) < time.time() + _WAITING_SECONDS for expiry in expiries if expiry)

@@ -58,9 +58,12 @@ class Intake:
         if self._order.is_full and self._questions.mentions_us(message):
             count_unanswered(message.id, Reason.OVERLOADED)
         if self._open and not self._order.is_full:
+            is_early = self._catch_up.is_due(message.guild)
             with self._watermarks.holding(message.guild.shard_id if message.guild else 0, message.id):
                 async with self._order.in_order(message.channel.id):
                     if channel := await self._channel_of(message):
+                        if is_early:
+                            await self._catch_up.ahead_of(message, channel)
                         await self._questions.take(message, channel)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
@@ -79,6 +82,7 @@ class Intake:
     async def on_shard_connect(self, shard: int) -> None:
         """A new session, which replays nothing. Its watermark stays put until all its servers have come."""
         self._context.forget_shard(shard)
+        self._catch_up.expect(shard)
         if shard not in self._logging_in:
             self._logging_in[shard] = self._watermarks.of(shard)
             self._watermarks.hold(shard, self._logging_in[shard])

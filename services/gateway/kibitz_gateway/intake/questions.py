@@ -75,9 +75,14 @@ class Questions:
             return
         venue = await self._door.venue(channel)
         is_heard = self._is_for_us(source, venue) or venue.server.is_present_at(venue.place)
-        if is_heard or await self._turns.may_have_accepted(source.id):
+        if not (is_heard or await self._turns.may_have_accepted(source.id)):
+            return
+        author = await self._author(source)
+        if author and (await self._door.check(author, venue))[1] in (None, Reason.PAUSED):
             edited = Edited(place=venue.place, message=self._message(source, venue))
             await self._control.submit(edited, lane=str(channel.id))
+        else:  # whoever may not ask may take words back, but add none
+            await self.take_deletion(channel.id, (source.id,))
 
     async def take_deletion(self, channel_id: int, message_ids: tuple[int, ...]) -> None:
         deleted = Deleted(channel_id=channel_id, message_ids=message_ids)

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Annotated
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from kibitz_cli.reports.layout import columns, moment
 from kibitz_contracts.base import Document
 from kibitz_contracts.jobs import Command, Question
+from kibitz_contracts.operations import Textless
 from kibitz_contracts.snowflakes import time_of
 from kibitz_gateway import rules
 from kibitz_runtime.broker import Broker
@@ -25,6 +27,9 @@ _REQUEST: TypeAdapter[Question | Command] = TypeAdapter(Question | Command)
 
 class _AnyJob(Document):
     model_config = ConfigDict(extra="allow")
+
+
+_JOB: TypeAdapter[Document] = TypeAdapter(Annotated[Textless | _AnyJob, Field(union_mode="left_to_right")])
 
 
 async def find(broker: Broker, job_ids: Sequence[str] = ()) -> list[DeadLetter]:
@@ -47,7 +52,9 @@ async def replay(letter: DeadLetter, config: Config) -> str | None:
         if obstacle := await _obstacle(request, Servers(letter.queue.broker), config):
             return obstacle
         writes = replaying(letter.queue, request)
-    elif job := _job(letter):
+    elif isinstance(job := _job(letter), Textless):
+        return "its text was not kept"
+    elif job:
         writes = letter.queue.submitting(job, job_id=letter.job_id)
     else:
         return "it cannot be read"
@@ -80,5 +87,5 @@ def _request(letter: DeadLetter) -> Question | Command | None:
 
 def _job(letter: DeadLetter) -> Document | None:
     with suppress(ValidationError):
-        return _AnyJob.model_validate_json(letter.document)
+        return _JOB.validate_json(letter.document)
     return None

@@ -27,7 +27,7 @@ class Entry(Document):
     intent: Intent | None = None
 
 
-class Ledger:
+class Postings:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
         self._writer = Writer(broker)
@@ -42,10 +42,12 @@ class Ledger:
         writes = [("HSET", key, index, entry.model_dump_json()), ("EXPIRE", key, KEEP_SECONDS)]
         attributed = []
         if entry.message_id and reply.to.attribution and not reply.to.ephemeral:
-            attributed = self._attributions.recording(entry.message_id, reply.to.attribution)
+            is_response = index == 0 and reply.to.interaction is not None
+            attribution = reply.to.attribution.model_copy(update={"is_response": is_response})
+            attributed = self._attributions.recording(entry.message_id, attribution)
         traced = marking_answer(reply, Event.POSTED, part=index + 1) if entry.message_id else []
         await self._writer.write([*writes, *attributed, *traced])
 
     @staticmethod
     def _key(reply: Reply) -> str:
-        return f"kibitz:ledger:{reply.id}"
+        return f"kibitz:postings:{reply.id}"
