@@ -98,7 +98,7 @@ services:
     <<: *service
     image: docker.io/library/redis:7.2-alpine
     entrypoint: [sh, /etc/redis/start.sh]
-    command: [--appendonly, "yes", --save, "", --maxmemory-policy, noeviction]
+    command: [--appendonly, "yes", --appendfsync, always, --save, "", --maxmemory-policy, noeviction]
     healthcheck:
       test: REDISCLI_AUTH=$$(cat /run/kibitz/password) redis-cli -p 6379 ping | grep -q PONG
       interval: 5s

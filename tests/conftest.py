@@ -1,9 +1,13 @@
+import time
 from pathlib import Path
 
 import pytest
 
 from kibitz_runtime.broker import Broker
 from tests.support.redis_server import RedisServer
+
+DAY = 24 * 3600
+LONGEST_TEST_SECONDS = 90
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +24,14 @@ async def broker(redis_server):
     async with Broker.at(redis_server.url) as broker:
         await broker.run("FLUSHALL")
         yield broker
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol():
+    """Budgets begin anew at midnight, UTC, so no test begins just before it."""
+    if (left := DAY - time.time() % DAY) < LONGEST_TEST_SECONDS:
+        time.sleep(left)
+    return (yield)
 
 
 def pytest_addoption(parser):

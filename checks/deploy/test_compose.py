@@ -120,7 +120,11 @@ async def test_a_token_and_a_key_are_enough_for_an_answer_with_a_picture(outside
 async def test_redis_wants_its_password_keeps_a_log_and_evicts_nothing(host):
     redis = host.running["redis"]
     assert "NOAUTH" in (await redis.execute("redis-cli", "-p", "6379", "ping"))[1]
-    for setting, value in (("appendonly", "yes"), ("maxmemory-policy", "noeviction")):
+    for setting, value in (
+        ("appendonly", "yes"),
+        ("appendfsync", "always"),
+        ("maxmemory-policy", "noeviction"),
+    ):
         assert (await redis.execute("sh", "-c", f"{REDIS_CLI} config get {setting}"))[1].split() == [
             setting,
             value,

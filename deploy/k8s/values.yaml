@@ -72,6 +72,7 @@ generatePasswords: true
 redis:
   bundled: true # if not, `existingSecret` must have REDIS_URL
   image: docker.io/library/redis:7.2-alpine
+  appendfsync: always # `everysec` is quicker on a slow disk, and a crash then loses the last writes
   storage: {size: 8Gi, className: ""}
   resources:
     requests: {cpu: 100m, memory: 512Mi}

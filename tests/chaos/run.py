@@ -16,8 +16,6 @@ from tests.support.processes import eventually
 from tests.support.stack import open_stack
 
 HERE = Path(__file__).parent
-DURABLE = ("--appendfsync", "always")
-"""With the usual `everysec`, a Redis that is killed while its disk is busy forgets its last writes."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ async def weather(folder, *, turns, seed, without=None):
     cap = int((2 * Crowd.usual_calls(turns) + 8) * (INPUT_TOKENS + OUTPUT_TOKENS))
     oracle = Oracle(seed)
     async with (
-        open_stack(folder, redis_options=DURABLE, rate_limits=RateLimits(window=2)) as stack,
+        open_stack(folder, rate_limits=RateLimits(window=2)) as stack,
         ModelServer(oracle.script_for(1)) as second_model,
     ):
         stack.model.script = oracle.script_for(0)

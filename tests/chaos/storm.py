@@ -1,6 +1,7 @@
 """The faults. Each ends by itself, and several may overlap."""
 
 import asyncio
+import itertools
 import random
 from collections import Counter
 from contextlib import suppress
@@ -22,7 +23,7 @@ class Storm:
         self._agents = [service for service in stack.services if service.name == "agent"]
 
     async def rage(self, until):
-        """Every fault comes once before any comes twice, so a short storm has them all."""
+        """Every fault comes once before any comes twice, and even a short storm has them all."""
         stack, (first, second) = self._stack, self._agents
         processes = {"agent": first, "other agent": second, "render": stack.render, "gateway": stack.gateway}
         faults = [
@@ -37,9 +38,11 @@ class Storm:
             *((self._drop_socket, "socket", resumable) for resumable in (True, False)),
         ]
         async with asyncio.TaskGroup() as tasks:
-            while not until.done():
+            for rounds in itertools.count():
+                if until.done():
+                    break
                 waiting = self._random.sample(faults, len(faults))
-                while waiting and not until.done():
+                while waiting and not (rounds and until.done()):
                     await asyncio.sleep(self._random.uniform(0.5, 1.5))
                     if fault := next((fault for fault in waiting if fault[1] not in self._busy), None):
                         waiting.remove(fault)

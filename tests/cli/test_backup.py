@@ -231,6 +231,11 @@ def repacked(change):
     return lambda data: gzip.compress(change(gzip.decompress(data)))
 
 
+def sent_as_text(data):
+    """Packed at level 0, since at others a file may by chance have no byte that looks like a line's end."""
+    return gzip.compress(gzip.decompress(data), 0, mtime=0).replace(b"\n", b"\r\n")
+
+
 def without_line(number):
     def change(text):
         lines = text.splitlines(keepends=True)
@@ -249,7 +254,7 @@ def without_line(number):
         (lambda data: gzip.compress(b'{"version": 2}\n'), "is not a Kibitz backup"),
         (gzip.decompress, "has been unpacked"),
         (lambda data: data[:-5] + bytes([data[-5] ^ 1]) + data[-4:], "is damaged"),
-        (lambda data: data.replace(b"\n", b"\r\n"), "is damaged"),
+        (sent_as_text, "is damaged"),
         (lambda data: data + data, "lines were added or removed"),
         (without_line(2), "lines were added or removed"),
         (without_line(-1), "is cut short"),

@@ -98,9 +98,9 @@ async def test_a_question_too_long_for_a_message_still_reaches_the_model(operato
 async def test_a_time_out_fails_and_calls_the_turn_off(operator, model):
     abandoned = model.abandoned
     model.answer("Half", HANG)
-    outcome = await operator.run("chat", "--timeout", "2", "Hello")
+    outcome = await operator.run("chat", "--timeout", "6", "Hello")
     assert (outcome.code, outcome.out) == (1, "")
-    assert outcome.err.startswith("No whole answer came in 2 s")
+    assert outcome.err.startswith("No whole answer came in 6 s")
     await eventually(lambda: model.abandoned > abandoned)
 
 

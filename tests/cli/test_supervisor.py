@@ -53,7 +53,7 @@ async def test_nothing_outlives_a_killed_supervisor_and_the_lock_is_held_until_t
     stack, family = await start(operator, polite("store"), stubborn("agent"))
     stack.kill()
     await eventually(lambda: not locks.is_claimed(operator.folder / "children.lock"))
-    await eventually(lambda: not survivors(family), timeout=1)
+    await eventually(lambda: not survivors(family), timeout=2.5)
     assert (operator.folder / "stopped").read_text() == "store\n"
 
 

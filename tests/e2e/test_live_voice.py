@@ -73,10 +73,11 @@ async def test_two_people_talk_with_the_bot_and_one_of_them_joins_in_mid_call(lo
 async def test_talking_over_the_bot_stops_it_and_the_history_keeps_what_was_heard(lounge):
     ann = await lounge.start(lounge.ann)
     lounge.model.answer(*STORY, HANG)
+    objection = await spoken("Wait, I have heard that one before.")
     await ann.say(await spoken("Tell me a story."))
     await eventually(lambda: len(ann.heard) > 60, timeout=60)
     lounge.model.answer("Of course.")
-    await ann.say(await spoken("Wait, I have heard that one before."))
+    await ann.say(objection)
     await eventually(lambda: len(lounge.model.requests) == 2, timeout=60)
     await lounge.finished()
     (kept,) = [text for role, text in lounge.messages if role == "assistant"]

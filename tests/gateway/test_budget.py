@@ -11,7 +11,8 @@ async def taken(budget, urgency):
     return count
 
 
-async def test_what_is_merely_nice_leaves_room_and_processes_share_one_budget(broker):
+async def test_what_is_merely_nice_leaves_room_and_processes_share_one_budget(broker, monkeypatch):
+    monkeypatch.setattr("kibitz_gateway.budget._SLACK_MS", 60_000)  # so that no slot comes free meanwhile
     one, other = RequestBudget(broker, 22), RequestBudget(broker, 22)
     assert await taken(one, Urgency.TYPING) == 6
     assert await taken(other, Urgency.FIRST_WORDS) == 6

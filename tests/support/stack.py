@@ -114,10 +114,10 @@ async def land(discord, request):
 
 
 @asynccontextmanager
-async def open_stack(folder, *, config=None, redis_options=(), **sandbox):
+async def open_stack(folder, *, config=None, **sandbox):
     """Redis, the sandbox and the model run; the caller starts Kibitz's services."""
     async with AsyncExitStack() as exits:
-        redis = RedisServer(folder, *redis_options)
+        redis = RedisServer(folder)
         await redis.start()
         exits.callback(redis.kill)
         stack = Stack(

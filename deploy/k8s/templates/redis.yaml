@@ -25,8 +25,8 @@ spec:
         - name: redis
           image: {{ quote .Values.redis.image }}
           command: [redis-server]
-          args: [--dir, /data, --appendonly, "yes", --save, "", --maxmemory-policy, noeviction,
-                 --requirepass, $(REDISCLI_AUTH)]
+          args: [--dir, /data, --appendonly, "yes", --appendfsync, {{ .Values.redis.appendfsync | quote }}, --save, "",
+                 --maxmemory-policy, noeviction, --requirepass, $(REDISCLI_AUTH)]
           env:
             - name: REDISCLI_AUTH
               valueFrom:

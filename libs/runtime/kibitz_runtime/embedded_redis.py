@@ -18,18 +18,13 @@ def find_redis() -> str | None:
 
 
 def redis_command(folder: Path) -> list[str]:
-    """Starts a Redis that keeps its data in the folder and never evicts. The caller adds where it listens."""
+    """Starts a Redis that keeps its data in the folder and never evicts. The caller adds where it listens.
+
+    With `appendfsync no`, each write reaches the system before it is confirmed, and none waits for a laptop's disk.
+    The usual `everysec` holds writes back while the disk is busy, and a kill loses them.
+    """
     program = find_redis()
     if program is None:
         raise StartupError("Redis is not installed. Run `kibitz setup`, or set REDIS_URL.")
-    return [
-        program,
-        "--dir",
-        str(folder),
-        "--appendonly",
-        "yes",
-        "--save",
-        "",
-        "--maxmemory-policy",
-        "noeviction",
-    ]
+    keeping = ["--appendonly", "yes", "--appendfsync", "no", "--save", "", "--maxmemory-policy", "noeviction"]
+    return [program, "--dir", str(folder), *keeping]

@@ -108,10 +108,10 @@ async def test_calls_on_two_workers_get_a_full_endpoint_in_the_order_they_came(s
 
 
 async def test_a_long_call_keeps_its_slot_and_a_wait_ends_in_a_notice(serve, start, monkeypatch):
-    monkeypatch.setattr(slots, "LEASE_SECONDS", 0.5)
+    monkeypatch.setattr(slots, "LEASE_SECONDS", 2)
     gate = asyncio.Event()
     server = await serve(gate, "Hi.")
-    providers = await start(main=provider((server, ONE_AT_A_TIME)), models={"wait_seconds": 1})
+    providers = await start(main=provider((server, ONE_AT_A_TIME)), models={"wait_seconds": 3})
     long = asyncio.create_task(ask(providers))
     await eventually(lambda: server.in_flight)
 

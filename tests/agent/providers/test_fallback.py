@@ -76,10 +76,10 @@ async def test_silence_or_a_break_hands_the_answer_to_the_next_model(serve, star
 
 
 async def test_reasoning_and_steady_text_keep_the_deadline_away(serve, start):
-    server = await serve(*[Thinking("hm"), 0.1] * 7, *["word ", 0.1] * 7)
-    providers = await start(main=provider(server, first_token_seconds=0.6, stall_seconds=0.6))
+    server = await serve(*[Thinking("hm"), 0.1] * 22, *["word ", 0.1] * 22)
+    providers = await start(main=provider(server, first_token_seconds=2, stall_seconds=2))
 
-    assert (await ask(providers)).text == "word " * 7
+    assert (await ask(providers)).text == "word " * 22
     assert len(server.requests) == 1
 
 
