@@ -114,7 +114,7 @@ async def plain_answers(renderer: Renderer, until: asyncio.Future[object]) -> st
     while not until.done():
         due = time.perf_counter() + 0.002
         await asyncio.sleep(0.002)
-        await renderer.pages("A plain answer. " * 40, PLACE, theme="dark")
+        await renderer.parts("A plain answer. " * 40, PLACE, theme="dark")
         waits.append(1000 * (time.perf_counter() - due))
     await until
     return f"p50 {statistics.median(waits):.1f} ms, worst {max(waits):.0f} ms"
@@ -122,7 +122,7 @@ async def plain_answers(renderer: Renderer, until: asyncio.Future[object]) -> st
 
 async def beside_a_large_table(renderer: Renderer) -> None:
     idle = await plain_answers(renderer, asyncio.create_task(asyncio.sleep(0.5)))
-    large = asyncio.create_task(renderer.pages(new_table(500, 8), PLACE, theme="dark"))
+    large = asyncio.create_task(renderer.parts(new_table(500, 8), PLACE, theme="dark"))
     print(f"Plain answer while 500 rows are drawn: {await plain_answers(renderer, large)} (idle: {idle})")
 
 

@@ -8,7 +8,7 @@ import pytest
 from checks.llama_cpp.gguf_file import write_gguf
 from kibitz import AssistantMessage, Image, Notice, Prompt, UserMessage
 from kibitz_agent.providers import TRIAL_MODEL
-from kibitz_agent.providers.local.conversion import download
+from kibitz_agent.providers.local.conversion import fetch
 from tests.support.processes import Process, eventually, free_port
 from tests.support.vendors.rig import ask, endpoints
 
@@ -20,7 +20,7 @@ QUESTION = UserMessage(text="What is the capital of France?")
 @pytest.fixture(scope="module")
 async def llama_url(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("llama"), free_port()
-    write_gguf(download(TRIAL_MODEL.removeprefix("local:")), folder / "model.gguf")
+    write_gguf(fetch(TRIAL_MODEL.removeprefix("local:")), folder / "model.gguf")
     options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --ctx-size {CONTEXT} --parallel 1"
     options += " --chat-template chatml"
     server = Process(["llama-server", "--model", folder / "model.gguf", *options.split()], folder / "log")

@@ -90,7 +90,7 @@ async def test_talking_over_the_bot_stops_it_and_the_history_keeps_what_was_hear
 async def test_another_worker_takes_the_call_over(lounge):
     ann = await lounge.start(lounge.ann)
     lounge.stack.speech.kill()
-    assert await speak_remark(Calls(lounge.stack.broker), lounge.guild.id, "That was a good move.")
+    await speak_remark(Calls(lounge.stack.broker), lounge.guild.id, "That was a good move.")
     await lounge.stack.speech.start()
     await eventually(lambda: ann.heard, timeout=60)
     await lounge.finished()
@@ -115,4 +115,4 @@ async def test_the_commands_say_what_stands_in_their_way(lounge):
     assert "already" in await lounge.run(lounge.ann, "voice join")
     assert "Only someone there, or a mod" in await lounge.run(lounge.ben, "voice leave")
     assert "I have left" in await lounge.run(lounge.ann, "voice leave")
-    assert not await speak_remark(Calls(lounge.stack.broker), lounge.guild.id, "Anyone?")
+    assert await Calls(lounge.stack.broker).of(lounge.guild.id) is None

@@ -10,6 +10,7 @@ from structlog.testing import capture_logs
 from kibitz import SpeechError
 from kibitz_runtime.config.speech import SpeechConfig
 from kibitz_runtime.errors import StartupError
+from kibitz_runtime.model_cache import CachedModel
 from kibitz_speech import models
 from kibitz_speech.audio import seconds
 from kibitz_speech.backends import build_ears
@@ -59,13 +60,13 @@ async def test_a_language_that_whisper_lacks_is_named_in_the_log():
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "user_cache_path", lambda _name: tmp_path)
+    monkeypatch.setattr("kibitz_runtime.model_cache.user_cache_path", lambda _name: tmp_path)
     return tmp_path
 
 
 async def test_a_model_is_fetched_once_on_first_use_and_a_busy_runner_holds_up_no_other(cache):
     fills, busy, release = [], threading.Event(), threading.Event()
-    model = models.Model("own/model", fills.append)
+    model = CachedModel("own/model", fills.append)
     files, calls = (Runner(model, lambda folder, _threads: folder, 1) for _ in range(2))
     assert fills == []
     long_file = asyncio.create_task(files.run(lambda _: busy.set() or release.wait(30)))
@@ -85,10 +86,10 @@ async def test_a_download_that_breaks_off_leaves_nothing_and_is_tried_again(cach
         if failures:
             raise failures.pop()
 
-    runner = Runner(models.Model("own/model", fill), lambda folder, _: (folder / "weights").read_text(), 1)
+    runner = Runner(CachedModel("own/model", fill), lambda folder, _: (folder / "weights").read_text(), 1)
     with pytest.raises(SpeechError, match="Cannot download"):
         await runner.run(str)
-    assert list((cache / "speech/v1").iterdir()) == []
+    assert list((cache / "models/v1").iterdir()) == []
     assert await runner.run(str) == "whole"
 
 

@@ -20,7 +20,7 @@ def find_redis() -> str | None:
 def redis_command(folder: Path) -> list[str]:
     """Starts a Redis that keeps its data in the folder and never evicts. The caller adds where it listens.
 
-    With `appendfsync no`, each write reaches the system before it is confirmed, and none waits for a laptop's disk.
+    With `appendfsync no`, each write reaches the system before it is confirmed, and none waits for the disk.
     The usual `everysec` holds writes back while the disk is busy, and a kill loses them.
     """
     program = find_redis()

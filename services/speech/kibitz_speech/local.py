@@ -12,8 +12,8 @@ import structlog
 
 from kibitz.speech import SpeechError
 from kibitz_runtime.errors import StartupError
+from kibitz_runtime.model_cache import CachedModel
 from kibitz_speech import heap
-from kibitz_speech.models import Model
 
 log = structlog.get_logger()
 
@@ -24,7 +24,7 @@ T = TypeVar("T")
 class Runner(Generic[Engine]):
     """One thread. Runners of the same model share its weights, and never wait for each other's work."""
 
-    def __init__(self, model: Model, load: Callable[[Path, int], Engine], threads: int) -> None:
+    def __init__(self, model: CachedModel, load: Callable[[Path, int], Engine], threads: int) -> None:
         self._model = model
         self._load = load
         self._threads = threads
@@ -53,7 +53,7 @@ def _lock(_name: str) -> threading.Lock:
     return threading.Lock()
 
 
-def _prepare(model: Model) -> None:
+def _prepare(model: CachedModel) -> None:
     log.info("Downloading a model", model=model.name)
     try:
         model.prepare()

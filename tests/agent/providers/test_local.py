@@ -20,7 +20,7 @@ NAME = TRIAL_MODEL.removeprefix("local:")
 @pytest.fixture(scope="module")
 def engine():
     with ThreadPoolExecutor(max_workers=1) as thread:
-        yield Engine(local.prepare(TRIAL_MODEL), thread)
+        yield Engine(local.cached(TRIAL_MODEL).prepare(), thread)
 
 
 async def test_it_knows_the_capital_of_france_and_is_offered_no_tools(start):
@@ -37,7 +37,7 @@ async def test_it_knows_the_capital_of_france_and_is_offered_no_tools(start):
     assert "Paris" in answer.text and not answer.text.startswith("Ada")
     assert answer.shown == answer.text
     assert len(answer.chunks) > 3
-    assert local.is_prepared(NAME)
+    assert local.cached(NAME).folder.is_dir()
 
 
 async def test_it_keeps_to_a_stop_sequence_and_to_its_context(start):
@@ -75,21 +75,21 @@ async def test_generation_stops_when_its_reader_leaves(engine, monkeypatch):
 
 def test_a_conversion_that_fails_leaves_nothing_behind(tmp_path, monkeypatch):
     def fill_the_disk(_source, target):
-        target.mkdir()
+        (target / "half").touch()
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(local, "user_cache_path", lambda _: tmp_path)
-    monkeypatch.setattr(conversion, "download", lambda _: tmp_path)
+    monkeypatch.setattr("kibitz_runtime.model_cache.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr(conversion, "fetch", lambda _: tmp_path)
     monkeypatch.setattr(conversion, "convert", fill_the_disk)
 
     with pytest.raises(StartupError, match="No space left"):
-        local.prepare(NAME)
+        local.cached(NAME).prepare()
 
-    assert not local.is_prepared(NAME)
+    assert not local.cached(NAME).folder.is_dir()
     assert list((tmp_path / "models" / "v1").iterdir()) == []
 
 
 @pytest.mark.parametrize("name", ["smollm", "../../etc", "a/b/c"])
 def test_a_name_that_is_no_repository_is_refused(name):
     with pytest.raises(StartupError, match="not a Hugging Face repository"):
-        local.prepare(name)
+        local.cached(name).prepare()

@@ -42,7 +42,7 @@ def renders(outcome):
 
 async def test_each_picture_stands_where_its_source_stood(renderer, blobs):
     text = f"One.\n\n{numbered_table(1)}\nTwo.\n```mermaid\n{GOOD}\n```\n$$x^2$$\nThree."
-    parts = await renderer.pages(text, HERE, theme="light")
+    parts = await renderer.parts(text, HERE, theme="light")
     assert [(part.text, [file.name for file in part.files]) for part in parts] == [
         ("One.", ["1-table.png"]),
         ("Two.", ["2-diagram.png"]),
@@ -65,12 +65,12 @@ async def test_each_picture_stands_where_its_source_stood(renderer, blobs):
 @pytest.mark.parametrize(("most", "files"), [(10, [1, 1, 1, 1]), (3, [4])])
 async def test_pages_share_a_message_only_when_the_cap_demands_it(broker, blobs, most, files):
     renderer = Renderer(broker, blobs, Limits(answer_messages=most))
-    assert [len(part.files) for part in await renderer.pages(numbered_table(50), HERE, theme="dark")] == files
+    assert [len(part.files) for part in await renderer.parts(numbered_table(50), HERE, theme="dark")] == files
 
 
 async def test_twelve_tables_go_ten_to_a_message_with_references(renderer, blobs):
     text = "\n\n".join(f"Number {rows}:\n\n{numbered_table(rows)}" for rows in range(1, 13))
-    first, second = await renderer.pages(text, HERE, theme="dark")
+    first, second = await renderer.parts(text, HERE, theme="dark")
     assert all(f"Number {n}:\n\n*(Table: picture {n})*" in first.text for n in range(1, 13))
     assert (len(first.files), second.text) == (10, "-# Pictures 11–12")
     assert [file.name for file in second.files] == ["11-table.png", "12-table.png"]
@@ -80,13 +80,13 @@ async def test_twelve_tables_go_ten_to_a_message_with_references(renderer, blobs
 
 async def test_more_pages_than_the_cap_can_carry_end_in_a_file(broker, blobs):
     renderer = Renderer(broker, blobs, Limits(answer_messages=1))
-    (part,) = await renderer.pages(numbered_table(200), HERE, theme="dark")
+    (part,) = await renderer.parts(numbered_table(200), HERE, theme="dark")
     assert len(part.files) == 10
     assert await blobs.get([part.files[-1].blob]) == [numbered_table(200).encode()]
 
 
 async def test_a_channel_that_forbids_files_gets_text(renderer):
-    (part,) = await renderer.pages(numbered_table(1), Place(channel_id=1, can_attach=False), theme="dark")
+    (part,) = await renderer.parts(numbered_table(1), Place(channel_id=1, can_attach=False), theme="dark")
     assert "row 0     row 0" in part.text
     assert not part.files
 
@@ -96,7 +96,7 @@ async def test_a_channel_that_forbids_files_gets_text(renderer):
 )
 async def test_links_are_listed_above_the_picture_unless_it_is_a_spoiler(renderer, cell, name, text):
     address = "https://example.org"
-    (part,) = await renderer.pages(f"| a |\n|-|\n| {cell.format(address)} |", HERE, theme="dark")
+    (part,) = await renderer.parts(f"| a |\n|-|\n| {cell.format(address)} |", HERE, theme="dark")
     assert (part.files[0].name, part.text) == (name, text.format(address))
 
 
@@ -107,7 +107,7 @@ async def test_a_broken_diagram_is_mended(renderer):
         asked.append((source, error))
         return GOOD
 
-    (part,) = await renderer.pages(f"```mermaid\n{BROKEN}\n```", HERE, theme="dark", mend=mend)
+    (part,) = await renderer.parts(f"```mermaid\n{BROKEN}\n```", HERE, theme="dark", mend=mend)
     assert part.files[0].alt.endswith("A --> B")
     ((source, error),) = asked
     assert source == BROKEN
@@ -124,7 +124,7 @@ async def test_a_diagram_that_stays_broken_goes_as_its_first_source(renderer, re
             raise reply
         return reply
 
-    (part,) = await renderer.pages(f"```mermaid\n{BROKEN}\n```", HERE, theme="dark", mend=mend)
+    (part,) = await renderer.parts(f"```mermaid\n{BROKEN}\n```", HERE, theme="dark", mend=mend)
     assert (part.text, len(asked)) == (f"```mermaid\n{BROKEN}\n```", asks)
 
 
@@ -165,6 +165,6 @@ async def test_a_full_store_gives_text_and_a_stopped_worker_is_absent_at_once(re
         async with render_worker(url, Limits(blob_bytes=10)) as lifecycle:
             assert await lifecycle.report() == {"running": True, "redis": True}
             renderer = Renderer(broker, Blobs(broker, Limits()), Limits())
-            (part,) = await renderer.pages(numbered_table(1), HERE, theme="dark")
+            (part,) = await renderer.parts(numbered_table(1), HERE, theme="dark")
             assert (part.text[:3], part.files) == ("```", ())
         assert not await broker.run("EXISTS", WORKERS_KEY)

@@ -96,11 +96,11 @@ async def test_a_plain_answer_needs_neither_redis_nor_the_parser(broker, monkeyp
     monkeypatch.setattr(figures, "find_in_lines", None)
     monkeypatch.setattr(broker, "execute_command", None)
     text = "- A list | with a pipe\n```py\nprint('|-|')\n```"
-    assert await renderer(broker).pages(text, HERE, theme="dark") == [Part(text=text)]
+    assert await renderer(broker).parts(text, HERE, theme="dark") == [Part(text=text)]
 
 
 async def test_with_no_worker_everything_goes_as_text_and_nothing_is_queued(broker):
-    (part,) = await renderer(broker).pages(ANSWER, HERE, theme="dark")
+    (part,) = await renderer(broker).parts(ANSWER, HERE, theme="dark")
     assert part == Part(
         text="First words.\n\n```\nName  Size\n----  ----\ncell  1234\n```\n\nMiddle.\n\n"
         "```mermaid\nflowchart TD\n  A --> B\n```\n\n```latex\nx^2\n```\n\nLast words."
@@ -117,7 +117,7 @@ async def test_the_wait_ends_when_the_last_worker_dies(broker):
 
 @pytest.mark.parametrize("most", [1, 3])
 async def test_an_overlong_answer_comes_whole_as_a_file(broker, most):
-    parts = await renderer(broker, answer_messages=most).pages(LONG, HERE, theme="dark")
+    parts = await renderer(broker, answer_messages=most).parts(LONG, HERE, theme="dark")
     assert len(parts) == most
     assert parts[-1].text.startswith(f"Paragraph {most - 1}.")
     assert length(parts[-1].text) <= 2000
@@ -128,6 +128,6 @@ async def test_an_overlong_answer_comes_whole_as_a_file(broker, most):
 @pytest.mark.parametrize(("can_attach", "room"), [(False, 10**6), (True, 10)])
 async def test_where_there_can_be_no_file_the_cut_is_stated(broker, can_attach, room):
     place = Place(channel_id=1, can_attach=can_attach)
-    parts = await renderer(broker, answer_messages=2, blob_bytes=room).pages(LONG, place, theme="dark")
+    parts = await renderer(broker, answer_messages=2, blob_bytes=room).parts(LONG, place, theme="dark")
     assert "was cut here" in parts[-1].text
     assert not parts[-1].files

@@ -12,7 +12,7 @@ CALL = Call(id=7, guild_id=8, channel_id=9)
 async def test_a_remark_is_one_answer_that_nobody_awaits_and_holds_no_code(broker):
     calls = Calls(broker)
     await calls.open(CALL)
-    assert await speak_remark(calls, CALL.guild_id, "That was a very good move. Try this:\n```\ne4\n```")
+    await speak_remark(calls, CALL.guild_id, "That was a very good move. Try this:\n```\ne4\n```")
     async with aclosing(calls.link(CALL.id).lines()) as waiting:
         lines = [(await anext(waiting))[1] for _ in range(3)]
     assert [(line.text, line.ends) for line in lines] == [
@@ -26,5 +26,5 @@ async def test_a_remark_is_one_answer_that_nobody_awaits_and_holds_no_code(broke
 async def test_a_remark_goes_to_no_other_servers_call(broker):
     calls = Calls(broker)
     await calls.open(CALL)
-    assert not await speak_remark(calls, CALL.guild_id + 1, "That was a very good move.")
+    await speak_remark(calls, CALL.guild_id + 1, "That was a very good move.")
     assert await broker.run("KEYS", "kibitz:call:*") == []

@@ -30,13 +30,13 @@ def local_models(environment: Environment, config: Config, *, sandbox: bool) -> 
 def is_prepared(name: str) -> bool:
     from kibitz_agent.providers import local
 
-    return local.is_prepared(name)
+    return local.cached(name).folder.is_dir()
 
 
 def prepare(name: str) -> None:
     from kibitz_agent.providers import local
 
-    local.prepare(name)
+    local.cached(name).prepare()
 
 
 def prepare_missing(names: list[str]) -> None:

@@ -28,7 +28,7 @@ class Remarks:
     public: PublicChannels
 
     async def posting(self, request: Request, settings: Settings, remark: str) -> Writes:
-        parts = await self.renderer.pages(remark, request.place, theme=settings.theme)
+        parts = await self.renderer.parts(remark, request.place, theme=settings.theme)
         reply = Reply(id=str(request.id), to=Destination(place=request.place), parts=tuple(parts))
         cue = Message(id=request.id, author_id=NOBODY, author_name="Note", text=UNPROMPTED)
         logged = self.log.committing(request, Exchange(question=cue, answer=remark))

@@ -3,7 +3,6 @@
 import re
 
 from markdown_it import MarkdownIt
-from wcwidth import wcswidth
 
 from kibitz_agent.rendering.figures import Figure
 from kibitz_agent.rendering.rows import read_table
@@ -75,7 +74,11 @@ def _plain(cell: str) -> str:
 
 
 def _width(text: str) -> int:
-    return len(text) if text.isascii() else max(wcswidth(text), 0)
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth  # its tables take 2 MB
+
+    return max(wcswidth(text), 0)
 
 
 def _pad(text: str, width: int, alignment: Alignment | None) -> str:

@@ -49,7 +49,7 @@ class Renderer:
         shown = join([piece if isinstance(piece, str) else f"-# Drawing a {piece.kind}…" for piece in pieces])
         return [Part(text=part) for part in first_parts(shown, self._most)]
 
-    async def pages(self, text: str, place: Place, *, theme: Theme, mend: Mend | None = None) -> list[Part]:
+    async def parts(self, text: str, place: Place, *, theme: Theme, mend: Mend | None = None) -> list[Part]:
         """The final parts of an answer. A figure that cannot be drawn goes as text."""
         found = find_figures(text)
         figures = list(dict.fromkeys(piece for piece in found if isinstance(piece, Figure)))

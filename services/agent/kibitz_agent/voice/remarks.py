@@ -7,11 +7,10 @@ from kibitz_contracts.voice import Line
 from kibitz_runtime.calls import Calls, Link
 
 
-async def speak_remark(calls: Calls, guild_id: int, text: str) -> bool:
-    """False if the bot is in no call in that server. Everyone in the call hears it."""
+async def speak_remark(calls: Calls, guild_id: int, text: str) -> None:
+    """Everyone in that server's call hears it, if the bot is in one."""
     if call := await calls.of(guild_id):
         await say(calls.link(call.id), text)
-    return call is not None
 
 
 async def say(link: Link, text: str) -> None:

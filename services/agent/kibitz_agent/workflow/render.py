@@ -24,7 +24,7 @@ class Render:
             model = Model(self._providers.pool("fast", turn.caller))
             return await model.ask(f"{source}\n\nError: {error}", system=MEND_PROMPT)
 
-        parts = await self._renderer.pages(text, turn.request.place, theme=turn.settings.theme, mend=mend)
+        parts = await self._renderer.parts(text, turn.request.place, theme=turn.settings.theme, mend=mend)
         return with_footnotes(parts, footnotes)
 
 

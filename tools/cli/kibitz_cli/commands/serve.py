@@ -1,13 +1,14 @@
 """`kibitz serve`: one service, as a container or a supervisor runs it."""
 
 import gc
-import sys
 from enum import StrEnum
 from functools import partial
 from importlib import import_module
 from typing import Annotated
 
 import typer
+
+from kibitz_cli.lean import import_lean
 
 YOUNG_OBJECTS = 10_000
 """At Python's usual 700, collecting garbage takes a fifth of the start and stalls a rush."""
@@ -20,6 +21,9 @@ class Service(StrEnum):
     SPEECH = "speech"
 
 
+_HTTP_LIBRARIES = {Service.AGENT: ("httpx", "requests"), Service.SPEECH: ("httpx",)}
+
+
 def serve(
     name: Annotated[Service, typer.Argument(help="The service to run.")],
     port: Annotated[
@@ -30,7 +34,7 @@ def serve(
 ) -> None:
     """Run one service."""
     gc.set_threshold(YOUNG_OBJECTS)
-    _import_without_rich(["structlog"] if name is Service.GATEWAY else ["structlog", "httpx"])
+    import_lean("structlog", "redis", *_HTTP_LIBRARIES.get(name, ()))
 
     from kibitz_runtime import service
     from kibitz_runtime.config import load_config, load_environment
@@ -43,12 +47,3 @@ def serve(
     configure_logs(name.value, environment)
     run = partial(import_module(f"kibitz_{name}.service").run, config, environment)
     service.serve(service.on_roster(run, name.value, environment.broker_url), host=host, port=port)
-
-
-def _import_without_rich(modules: list[str]) -> None:
-    """These load rich whenever they can, for megabytes of nothing that a service uses."""
-    if "rich" not in sys.modules:
-        sys.modules["rich"] = None  # type: ignore[assignment]
-        for module in modules:
-            import_module(module)
-        del sys.modules["rich"]

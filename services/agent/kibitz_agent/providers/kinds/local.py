@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from kibitz_agent.providers.chat_model import ChatModelProvider
 from kibitz_agent.providers.kinds import Address, Connection
-from kibitz_agent.providers.local import prepare
+from kibitz_agent.providers.local import cached
 from kibitz_agent.providers.local.chat import ChatLocal
 from kibitz_agent.providers.local.engine import Engine
 from kibitz_agent.providers.messages import Layout
@@ -20,7 +20,7 @@ class Client(Connection):
 
     def serve(self, name: str, settings: ModelConfig) -> ChatModelProvider:
         chat = ChatLocal(
-            engine=Engine(prepare(name), self._thread),
+            engine=Engine(cached(name).prepare(), self._thread),
             settings=settings,
             profile={"image_inputs": False, "tool_calling": False},
         )

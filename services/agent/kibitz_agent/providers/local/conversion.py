@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import safetensors
 from ctranslate2.specs import Activation, TransformerDecoderModelSpec
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from kibitz_agent.providers.local.engine import END, START
 from kibitz_runtime.errors import StartupError
+from kibitz_runtime.model_cache import download
 
 _FAMILY = {
     "model_type": "llama",
@@ -23,16 +23,16 @@ _FAMILY = {
 }
 
 
-def download(repository: str) -> Path:
+def fetch(repository: str) -> Path:
     """The small files come first, so that a model of another family is refused before its weights."""
-    config = json.loads(_fetch(repository, "config.json").read_bytes())
+    config = json.loads(download(repository, "config.json").read_bytes())
     of_the_family = all(config.get(key) == value for key, value in _FAMILY.items())
-    if not of_the_family or START not in _vocabulary(_fetch(repository, "tokenizer.json").parent):
+    if not of_the_family or START not in _vocabulary(download(repository, "tokenizer.json").parent):
         raise StartupError(
             f"The `local` kind runs only SmolLM2 models, and {repository} is not one. "
             "Serve it with Ollama or llama.cpp, and use the `ollama` or `openai` kind."
         )
-    return _fetch(repository, "model.safetensors").parent
+    return download(repository, "model.safetensors").parent
 
 
 def convert(source: Path, target: Path) -> None:
@@ -54,19 +54,8 @@ def convert(source: Path, target: Path) -> None:
     _place_weights(spec.decoder, source / "model.safetensors")
     spec.validate()
     spec.optimize(quantization="int8")
-    target.mkdir()
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
-
-
-def _fetch(repository: str, file: str) -> Path:
-    try:
-        return Path(hf_hub_download(repository, file))
-    except Exception as error:  # the hub raises its own errors, its HTTP library's and the system's
-        raise StartupError(
-            f"Cannot download {file} of {repository} from Hugging Face ({type(error).__name__}). "
-            "Check the name and the network, then run `kibitz setup`."
-        ) from error
 
 
 def _vocabulary(source: Path) -> list[str]:
