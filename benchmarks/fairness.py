@@ -1,4 +1,4 @@
-"""Whether a flood delays a quiet member, under Discord's rate limits. An answer takes the model a second."""
+"""Whether a flood delays a quiet member, under Discord's rate limits. Their answer takes the model 1 s."""
 
 import asyncio
 import time
@@ -6,8 +6,10 @@ import time
 from benchmarks.report import percentile, report
 from benchmarks.rush import finish_times
 from benchmarks.stage import WHOLE, ask, seats, stage
+from tests.support.model_server import question
 
 PROBES = 6
+FLOOD = "Tell me another story."
 
 
 async def quiet_answers(stack, places):
@@ -16,11 +18,11 @@ async def quiet_answers(stack, places):
     for seat in places:
         await asyncio.sleep(0.5)
         asked.append((time.monotonic(), ask(stack, seat)))
-    return [(await finish_times([question]))[0] - start for start, question in asked]
+    return [(await finish_times([message]))[0] - start for start, message in asked]
 
 
-async def compare(stack, what):
-    stack.model.script = lambda body: [1, WHOLE]
+async def compare(stack, what, flood_seconds=1):
+    stack.model.script = lambda body: [flood_seconds if FLOOD in question(body) else 1, WHOLE]
     own_server = seats(stack, PROBES + 1, channels=PROBES + 1)
     flooder, quiet, crowd = own_server[0], own_server[1:], seats(stack, 400, channels=100)
     await asyncio.sleep(2)
@@ -29,7 +31,7 @@ async def compare(stack, what):
     floods = {"one member's 400 questions": [flooder] * 400, "a server's 400 members": crowd}
     for name, flood in floods.items():
         for seat in flood:
-            ask(stack, seat)
+            stack.discord.say(*seat, f"{stack.discord.bot.mention} {FLOOD}")
         waits = await quiet_answers(stack, quiet)
         beside = f"alone {alone:.1f}; worst {max(waits):.1f}; {what}"
         report(f"A quiet answer beside {name}", percentile(waits, 50), "s", beside=beside)
@@ -39,5 +41,7 @@ async def compare(stack, what):
 async def run():
     async with stage("gateway", "agent") as stack:
         await compare(stack, "the model has no cap")
+    async with stage("gateway", "agent") as stack:
+        await compare(stack, "no cap, and the flood's answers take 10 s", flood_seconds=10)
     async with stage("gateway", "agent", max_concurrency=16) as stack:
         await compare(stack, "the model takes 16 at once")

@@ -79,6 +79,23 @@ async def test_a_small_group_does_not_wait_behind_a_large_ones_backlog(queue):
         assert (await done(queue)).index("small") <= 1
 
 
+async def test_a_group_that_fills_every_slot_for_good_holds_up_no_other(queue):
+    flood = Recorder(open_gate=False)
+
+    async def handle(task, job):
+        return await flood(task, job) if task.name == "flood" else task
+
+    for _ in range(300):
+        await queue.submit(Task(name="flood"), group="big")
+    async with working(queue, handle, slots=100):
+        await eventually(lambda: len(flood.started) == 100)
+        for _ in range(12):  # more in all than the head of the line holds
+            calls = (queue.call(Task(name="quiet"), Task, timeout=20, group="small") for _ in range(10))
+            assert await asyncio.gather(*calls) == [Task(name="quiet")] * 10
+        assert len(flood.started) == 100
+        flood.gate.set()
+
+
 async def test_an_id_is_one_job_even_after_it_has_ended(queue):
     async with working(queue, Recorder()):
         assert await queue.submit(Task(name="once"), job_id="1") == ACCEPTED

@@ -54,7 +54,11 @@ class DiscordConfig(Section):
 
 
 class WorkerConfig(Section):
-    turns: int = Field(default=100, gt=0, description="Turns that one agent runs at once.")
+    turns: int = Field(
+        default=100,
+        gt=0,
+        description="Turns that one agent runs at once, and a tenth more for other servers if one floods.",
+    )
     calls: int = Field(default=10, gt=0, description="Calls that one speech worker serves at once.")
     drain_seconds: float = Field(
         default=20, ge=0, description="How long running work may go on after SIGTERM."

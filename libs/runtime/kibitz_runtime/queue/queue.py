@@ -21,7 +21,18 @@ REMEMBER_SECONDS = 3600
 """How long an id counts as seen. The gateway's catch-up must look back less far."""
 RESULT_SECONDS = 60
 DEAD_LETTER_SECONDS = 7 * 24 * 3600
-_SCRIPTS = ("submit", "claim", "renew", "write", "release", "cancel", "replace", "exhume", "census")
+_SCRIPTS = (
+    "submit",
+    "claim",
+    "claim_past",
+    "renew",
+    "write",
+    "release",
+    "cancel",
+    "replace",
+    "exhume",
+    "census",
+)
 
 D = TypeVar("D", bound=Document)
 

@@ -4,6 +4,7 @@ This is the one file that builds on arq's internals.
 """
 
 import asyncio
+import collections
 import json
 import time
 import uuid
@@ -27,6 +28,7 @@ log = structlog.get_logger()
 
 TRIES = 3
 LEASE_SECONDS = 3.0
+_PAST_A_FLOOD_SECONDS = 0.05
 
 WAIT = Histogram(
     "kibitz_queue_wait_seconds",
@@ -62,7 +64,8 @@ class Worker(arq.worker.Worker):
         self._lease = lease
         self._kinds: dict[str, tuple[type[Document], Handler[Any], LastWords[Any] | None]] = {}
         self._jobs: dict[str, Job] = {}
-        self._runs: set[asyncio.Task[None]] = set()
+        self._runs: dict[asyncio.Task[None], str] = {}
+        """Each with its job's group."""
         self._draining = False
 
     def on(self, model: type[D], handler: Handler[D], last_words: LastWords[D] | None = None) -> None:
@@ -85,19 +88,29 @@ class Worker(arq.worker.Worker):
         while True:
             free = self.max_jobs - len(self._runs)
             if free <= 0:
-                await asyncio.wait(self._runs, return_when=asyncio.FIRST_COMPLETED)
-                continue
-            token = uuid.uuid4().hex
-            claimed = await self._queue.script("claim", free, int(self._lease * 1000), token)
-            for job_id, entries in claimed:
-                journal = {
-                    step.decode(): result.decode()
-                    for step, result in zip(entries[::2], entries[1::2], strict=True)
-                }
-                self._start(Job(self._queue, job_id.decode(), token, journal, self._abandon))
-            if len(claimed) < free:
+                await self._while_full()
+            elif await self._claim("claim", free) < free:
                 await asyncio.sleep(0)  # the new jobs' first commands go out before ours
                 await self._queue.broker.run("BLPOP", self._queue.key("bell"), self._lease / 3)
+
+    async def _while_full(self) -> None:
+        """When one group holds most of the slots, there are a tenth more for the others."""
+        ((group, held),) = collections.Counter(self._runs.values()).most_common(1)
+        spare = self.max_jobs + self.max_jobs // 10 - len(self._runs)
+        is_flooded = bool(group) and held > self.max_jobs / 2 and spare > 0
+        patience = _PAST_A_FLOOD_SECONDS if is_flooded else None
+        ended, _ = await asyncio.wait(self._runs, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+        if not ended:
+            await self._claim("claim_past", spare, group)
+
+    async def _claim(self, script: str, wanted: int, *arguments: str) -> int:
+        token = uuid.uuid4().hex
+        claimed = await self._queue.script(script, wanted, int(self._lease * 1000), token, *arguments)
+        for job_id, group, entries in claimed:
+            steps, results = (map(bytes.decode, entries[start::2]) for start in (0, 1))
+            journal = dict(zip(steps, results, strict=True))
+            self._start(Job(self._queue, job_id.decode(), token, journal, self._abandon), group.decode())
+        return len(claimed)
 
     async def _keep_renewing(self) -> None:
         while True:
@@ -108,10 +121,10 @@ class Worker(arq.worker.Worker):
                     if not held[number].finished and self._jobs.get(held[number].id) is held[number]:
                         self._abandon(held[number].id)
 
-    def _start(self, job: Job) -> None:
+    def _start(self, job: Job, group: str) -> None:
         self.tasks[job.id] = run = asyncio.create_task(self._run(job, self.tasks.get(job.id)))
-        self._runs.add(run)
-        run.add_done_callback(self._runs.discard)
+        self._runs[run] = group
+        run.add_done_callback(self._runs.pop)
 
     async def _run(self, job: Job, earlier_run: asyncio.Task[None] | None) -> None:
         if earlier_run:  # the job was replaced while we ran it, and arq knows its runs by their id

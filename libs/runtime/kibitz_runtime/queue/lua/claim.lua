@@ -1,5 +1,5 @@
 -- Leases up to `wanted` jobs to `token`: first those whose deadline has passed, then the ready ones.
--- Returns each one's id and journal.
+-- Returns each one's id, group and journal.
 local wanted, lease, token = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
 
 local ids = {}
@@ -13,13 +13,7 @@ if #ready > 0 then
 end
 
 local claimed = {}
-for i, id in ipairs(ids) do
-  claimed[i] = { id, redis.call('HGETALL', key('journal', id)) }
-  end_wait(id)
-  redis.call('ZADD', queue, now + lease, id)
-  redis.call('HSET', key('job', id), 'owner', token)
-  for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), STARTED, id) end
-end
+for i, id in ipairs(ids) do claimed[i] = lease_out(id, lease, token) end
 if #ids > 0 then redis.call('HSET', key('state'), 'started', now) end
 if #ids == wanted then ring() else redis.call('DEL', key('bell')) end
 return claimed

@@ -58,6 +58,14 @@ local function end_wait(id)
   if redis.call('ZREM', key('waiting'), id) == 1 then redis.call('ZREM', key('delayed'), id) end
 end
 
+local function lease_out(id, lease, token)
+  end_wait(id)
+  redis.call('ZADD', queue, now + lease, id)
+  redis.call('HSET', key('job', id), 'owner', token)
+  for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), STARTED, id) end
+  return { id, redis.call('HGET', key('job', id), 'group'), redis.call('HGETALL', key('journal', id)) }
+end
+
 -- Ends a job and, in the same step, admits the next one of its lane.
 local function remove(id)
   local lane = redis.call('HGET', key('job', id), 'lane')
