@@ -59,10 +59,11 @@ check-limits: install
 	$(BIN)/kibitz setup --yes --all
 	$(BIN)/pytest checks/limits
 
-# Chats with a real llama.cpp server, from conda-forge, through the openai and anthropic kinds.
+# Chats with a real llama.cpp server and a real Ollama, from conda-forge. In one prefix, Ollama crashes.
 check-llama: install
-	test -x .venv/llama/bin/llama-server || micromamba create --yes --prefix .venv/llama -c conda-forge 'llama.cpp=*=cpu*'
-	PATH="$(CURDIR)/.venv/llama/bin:$$PATH" $(BIN)/pytest checks/llama_cpp
+	test -d .venv/llama || micromamba create --yes --prefix .venv/llama -c conda-forge 'llama.cpp=*=cpu*'
+	test -d .venv/ollama || micromamba create --yes --prefix .venv/ollama -c conda-forge 'ollama=*=cpu*'
+	PATH="$(CURDIR)/.venv/llama/bin:$(CURDIR)/.venv/ollama/bin:$$PATH" $(BIN)/pytest checks/model_servers
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -24,11 +24,9 @@ from kibitz_render import fonts, needs
 from kibitz_render.tables.pages import draw_table, warm_up
 from kibitz_render.themes import THEMES
 from kibitz_runtime.blobs import Blobs
-from kibitz_runtime.broker import Broker
 from kibitz_runtime.config.limits import Limits
 from tests.render.samples import DIAGRAMS
-from tests.render.worker import render_worker
-from tests.support.redis_server import RedisServer
+from tests.support.stack import open_stack
 
 PLACE = Place(channel_id=1)
 RANDOM = random.Random(1)
@@ -80,8 +78,9 @@ def tables() -> None:
 
 
 def drawing_processes() -> list[psutil.Process]:
-    children = (child for child in psutil.Process().children() if "spawn_main" in " ".join(child.cmdline()))
-    return [process for child in children for process in (child, *child.children(recursive=True))]
+    """The render worker, with all that it has started."""
+    (worker,) = (child for child in psutil.Process().children() if "render" in child.cmdline())
+    return [worker, *worker.children(recursive=True)]
 
 
 def their_cpu_seconds() -> float:
@@ -105,7 +104,7 @@ async def diagrams(renderer: Renderer, engine: str) -> None:
     print(
         f"Diagram with {engine}, CPU p50 of {len(times)} kinds: {statistics.median(times):.0f} ms (target 80)"
     )
-    print(f"  memory of the drawing processes: {their_megabytes():.0f} MB")
+    print(f"  memory of the worker and its processes: {their_megabytes():.0f} MB")
 
 
 async def plain_answers(renderer: Renderer, until: asyncio.Future[object]) -> str:
@@ -147,20 +146,15 @@ async def run() -> None:
 
 
 async def with_workers() -> None:
-    with TemporaryDirectory() as folder:
-        redis = RedisServer(Path(folder))
-        await redis.start()
-        try:
-            async with Broker.at(redis.url) as broker:
-                renderer = Renderer(broker, Blobs(broker, Limits()), Limits())
-                for engine in filter(None, map(needs.diagram_engine, ("merman", "browser"))):
-                    async with render_worker(redis.url, engine=engine):
-                        await diagrams(renderer, engine)
-                async with render_worker(redis.url, engine="auto"):
-                    await beside_a_large_table(renderer)
-                    await refusals(renderer)
-        finally:
-            redis.kill()
+    for engine in filter(None, map(needs.diagram_engine, ("merman", "browser"))):
+        with TemporaryDirectory() as folder:
+            async with open_stack(Path(folder), config={"render": {"engine": engine}}) as stack:
+                await stack.start("render")
+                renderer = Renderer(stack.broker, Blobs(stack.broker, Limits()), Limits())
+                await diagrams(renderer, engine)
+                await beside_a_large_table(renderer)
+                await refusals(renderer)
+                await stack.render.terminate()
 
 
 if __name__ == "__main__":

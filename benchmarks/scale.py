@@ -1,4 +1,4 @@
-"""Whether a turn costs more with more servers and history, and whether memory grows over 20,000 turns."""
+"""Whether a turn costs more with more servers, history and backlog, and whether memory grows."""
 
 import asyncio
 import itertools
@@ -8,6 +8,9 @@ import psutil
 from benchmarks.chat import cpu_seconds
 from benchmarks.report import report
 from benchmarks.stage import WHOLE, ask, seats, stage
+from kibitz_contracts.jobs import StopAll
+from kibitz_runtime.queue import Queue
+from kibitz_runtime.turns import TURNS as TURN_QUEUE
 
 AT_ONCE = 20
 SAMPLE = 600
@@ -41,6 +44,13 @@ async def servers(stack, count):
     return places
 
 
+async def backlog(stack, count):
+    """Jobs that wait in lanes whose first is not due for a day."""
+    queue = Queue(stack.broker, TURN_QUEUE)
+    for number in range(count):
+        await queue.submit(StopAll(), lane=f"waiting-{number % 100}", group="waiting", delay=24 * 3600)
+
+
 def resident(stack):
     return {
         name: psutil.Process(getattr(stack, name).popen.pid).memory_info().rss / 1e6
@@ -53,15 +63,17 @@ async def run():
         stack.model.script = lambda body: stack.model.requests.clear() or [WHOLE]
         talking = await servers(stack, AT_ONCE)
         await servers(stack, 100 - AT_ONCE)
+        await backlog(stack, 1000)
         await converse(stack, talking, 2000 - SAMPLE)
         small, early = await cost(stack, talking), resident(stack)
         await converse(stack, talking, TURNS - 2000 - SAMPLE)
         long, late = await cost(stack, talking), resident(stack)
         await servers(stack, 900)
+        await backlog(stack, 9000)
         wide = await cost(stack, talking)
-        report("CPU a turn: 100 servers, 100 turns a channel", small, "ms")
-        report("CPU a turn: 100 servers, 1,000 turns a channel", long, "ms")
-        report("CPU a turn: 1,000 servers, 1,000 turns a channel", wide, "ms")
+        report("CPU a turn: 100 servers, 100 turns a channel, 1,000 waiting", small, "ms")
+        report("CPU a turn: ten times the history", long, "ms")
+        report("CPU a turn: ten times the servers and backlog too", wide, "ms")
         for name in early:
             beside = f"{early[name]:.1f} after 2,000; {resident(stack)[name]:.1f} with 1,000 servers"
             report(f"Memory of the {name} after {TURNS:,} turns", late[name], "MB", beside=beside)

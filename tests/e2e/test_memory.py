@@ -28,6 +28,11 @@ async def look_up(ctx, query: str) -> str:
     """Find notes."""
     return "Found: " + ", ".join(memory.text for memory in await ctx.get_store().search(query))
 
+@tool(permission="mod")
+def warnings() -> str:
+    """Who has been warned."""
+    return "Ben."
+
 @tool
 async def tidy(ctx) -> str:
     """Remove this channel's notes."""
@@ -180,6 +185,17 @@ async def test_a_tool_keeps_notes_within_the_askers_scope(club):
     assert "mat" not in await call("look_up", club.discord.dm(club.ann), query="where is the key?")
     await call("tidy", club.general)
     assert "mat" not in await call("look_up", club.guild.add_channel("new"), query="where is the key?")
+
+
+async def test_what_a_mod_recalls_of_a_private_turn_does_not_get_out_through_an_ordinary_tool(club):
+    club.model.answer(Call("warnings"))
+    await club.tell(CAT, by=club.mo)
+    club.model.answer(Call("look_up", {"query": "zx81"}))
+    await club.tell(WHAT_CAT, by=club.mo, where=club.lounge)
+    assert "Miso" in str(club.model.requests[-2]["messages"])
+
+    await club.tell("What did Mo ask?", by=club.ben, where=club.lounge)
+    assert "zx81" not in str(club.model.requests[-1])
 
 
 async def test_a_tool_keeps_no_note_for_a_member_who_opted_out(club):

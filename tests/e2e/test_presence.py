@@ -8,6 +8,7 @@ import pytest
 
 from tests.e2e.conftest import ROOMY
 from tests.support.club import Club
+from tests.support.memory import keys_holding
 from tests.support.model_server import Call, Error, echo
 from tests.support.processes import eventually
 from tests.support.stack import open_stack
@@ -244,6 +245,21 @@ async def test_a_monologue_speaks_up_once_until_a_person_has_spoken_and_never_po
     assert len(lounge.prompts("thinker")) == THOUGHTS_PER_DAY
     assert [post.content for post in lounge.posts].count("Shall we try a puzzle?") == 2
     assert not any("might like" in post.content for post in lounge.posts)
+
+
+async def test_nothing_is_kept_of_what_an_overheard_message_said_before_its_edit(lounge):
+    await lounge.switch("monologue")
+    lounge.discord.edit(lounge.say("my key is zx81"), "never mind")
+    lounge.say("as I was saying")
+
+    async def is_heard():
+        return await keys_holding(lounge.stack.broker, "as I was saying")
+
+    async def is_gone():
+        return not await keys_holding(lounge.stack.broker, "zx81")
+
+    await eventually(is_heard)
+    await eventually(is_gone)
 
 
 async def test_thoughts_go_when_a_member_whose_words_fed_them_is_forgotten(lounge):

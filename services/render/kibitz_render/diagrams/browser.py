@@ -16,6 +16,7 @@ from kibitz_render.themes import THEMES, css
 # request is aborted, and no name or address resolves, which stops Chromium's own calls home as well.
 _ARGUMENTS = ("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu")
 _HEAP_CAP = "--js-flags=--max-old-space-size=512"
+_PIECE_LENGTH = 50_000
 
 
 class BrowserEngine:
@@ -41,8 +42,14 @@ class BrowserEngine:
         context.route("**/*", lambda route: route.abort())
         self._page = context.new_page()
         self._page.set_content((files(__package__) / "stage.html").read_text("utf-8"))
-        self._page.add_script_tag(content=needs.mermaid_js().read_text("utf-8"))
+        self._load(needs.mermaid_js().read_text("utf-8"))
         self._devtools = context.new_cdp_session(self._page)
+
+    def _load(self, script: str) -> None:
+        """In pieces: sent whole, its copies would swell Playwright's driver by tens of megabytes for good."""
+        for start in range(0, len(script), _PIECE_LENGTH):
+            self._page.evaluate("piece => void pieces.push(piece)", script[start : start + _PIECE_LENGTH])
+        self._page.evaluate("runPieces()")
 
     def _draw(self, source: str, theme: Theme, most_pixels: int) -> bytes:
         colours = THEMES[theme]

@@ -1,15 +1,10 @@
 """The `openai` and `anthropic` kinds against a real llama-server, which must be on the PATH."""
 
-from contextlib import suppress
-
-import httpx
 import pytest
 
-from checks.llama_cpp.gguf_file import write_gguf
+from checks.model_servers.serving import serving
 from kibitz import AssistantMessage, Image, Notice, Prompt, UserMessage
-from kibitz_agent.providers import TRIAL_MODEL
-from kibitz_agent.providers.local.conversion import fetch
-from tests.support.processes import Process, eventually, free_port
+from tests.support.processes import Process, free_port
 from tests.support.vendors.rig import ask, endpoints
 
 KEY = "sk-llama"
@@ -18,27 +13,15 @@ QUESTION = UserMessage(text="What is the capital of France?")
 
 
 @pytest.fixture(scope="module")
-async def llama_url(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("llama"), free_port()
-    write_gguf(fetch(TRIAL_MODEL.removeprefix("local:")), folder / "model.gguf")
+async def llama_url(tmp_path_factory, model_file):
+    port = free_port()
     options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --ctx-size {CONTEXT} --parallel 1"
     options += " --chat-template chatml"
-    server = Process(["llama-server", "--model", folder / "model.gguf", *options.split()], folder / "log")
-    url = f"http://127.0.0.1:{port}"
-
-    async def ready():
-        assert server.popen.poll() is None, server.log
-        with suppress(httpx.TransportError):
-            return (await client.get(f"{url}/health")).is_success
-
-    server.spawn()
-    try:
-        async with httpx.AsyncClient() as client:
-            await eventually(ready, timeout=120)
-        yield f"{url}/v1"
-    finally:
-        server.kill()
-        (folder / "model.gguf").unlink()
+    server = Process(
+        ["llama-server", "--model", model_file, *options.split()], tmp_path_factory.mktemp("llama") / "log"
+    )
+    async with serving(server, f"http://127.0.0.1:{port}/health"):
+        yield f"http://127.0.0.1:{port}/v1"
 
 
 @pytest.fixture(params=["openai", "anthropic"])
