@@ -7,7 +7,8 @@ from kibitz_runtime.broker import Broker
 from tests.support.redis_server import RedisServer
 
 DAY = 24 * 3600
-LONGEST_TEST_SECONDS = 90
+BEFORE_MIDNIGHT_SECONDS = 45
+"""Less than a shared stack's gateway waits for a silent sandbox."""
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +30,7 @@ async def broker(redis_server):
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_protocol():
     """Budgets begin anew at midnight, UTC, so no test begins just before it."""
-    if (left := DAY - time.time() % DAY) < LONGEST_TEST_SECONDS:
+    if (left := DAY - time.time() % DAY) < BEFORE_MIDNIGHT_SECONDS:
         time.sleep(left)
     return (yield)
 

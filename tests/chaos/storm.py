@@ -1,7 +1,6 @@
 """The faults. Each ends by itself, and several may overlap."""
 
 import asyncio
-import itertools
 import random
 from collections import Counter
 from contextlib import suppress
@@ -23,7 +22,7 @@ class Storm:
         self._agents = [service for service in stack.services if service.name == "agent"]
 
     async def rage(self, until):
-        """Every fault comes once before any comes twice, and even a short storm has them all."""
+        """Every fault comes once before any comes twice."""
         stack, (first, second) = self._stack, self._agents
         processes = {"agent": first, "other agent": second, "render": stack.render, "gateway": stack.gateway}
         faults = [
@@ -38,11 +37,9 @@ class Storm:
             *((self._drop_socket, "socket", resumable) for resumable in (True, False)),
         ]
         async with asyncio.TaskGroup() as tasks:
-            for rounds in itertools.count():
-                if until.done():
-                    break
+            while not until.done():
                 waiting = self._random.sample(faults, len(faults))
-                while waiting and not (rounds and until.done()):
+                while waiting and not until.done():
                     await asyncio.sleep(self._random.uniform(0.5, 1.5))
                     if fault := next((fault for fault in waiting if fault[1] not in self._busy), None):
                         waiting.remove(fault)

@@ -48,6 +48,18 @@ async def test_deleting_the_answer_to_chat_deletes_its_turn_but_a_later_part_doe
     assert "Something rude" not in club.prompt
 
 
+async def test_a_response_whose_deletion_was_not_seen_comes_back_once(club):
+    club.model.answer("One", more := asyncio.Event(), " two", rest := asyncio.Event(), " three.")
+    chat = club.discord.command(club.ann, club.general, "chat", message="Count")
+    await club.discord.until(lambda: chat.response and chat.response.content, timeout=30)
+    club.discord.delete(chat.response, event=False)
+    more.set()
+    await club.discord.until(lambda: club.general.bot_messages, timeout=30)
+    rest.set()
+    await club.stack.idle()
+    assert [message.content for message in club.general.bot_messages] == ["One two three."]
+
+
 async def test_a_long_answer_to_chat_goes_on_in_channel_posts(club):
     club.model.answer("word " * 600)
     interaction = club.discord.command(club.ann, club.general, "chat", message="an essay")

@@ -3,6 +3,8 @@
 import asyncio
 import json
 
+import pytest
+
 from tests.support.model_server import Call, Error, Finish
 from tests.support.processes import eventually
 
@@ -152,16 +154,21 @@ async def test_what_a_mod_s_tool_returned_or_noted_is_only_in_that_mod_s_prompts
     assert club.prompt.count("in confidence") == 2
 
 
-async def test_that_holds_for_an_answer_that_was_stopped(club):
+@pytest.mark.parametrize("is_edited", [False, True])
+async def test_that_holds_for_an_answer_that_was_stopped(club, is_edited):
     club.model.answer(Call("warnings"))
     club.model.answer("It says, in confidence,", asyncio.Event())
     answer = await club.first_words(club.mention("who was warned?", by=club.mo))
     await club.discord.until(lambda: "in confidence" in answer.content, timeout=30)
+    if is_edited:
+        club.model.answer(asyncio.Event())
+        club.discord.edit(answer.reference, "who was warned today?")
+        await eventually(lambda: len(club.model.requests) == 3)
     await club.run(club.mo, "stop")
     await club.ask("what did Mo see?", by=club.ben)
     assert "in confidence" not in last_request(club)
     await club.ask("go on", by=club.mo)
-    assert "It says, in confidence," in club.prompt
+    assert is_edited or "It says, in confidence," in club.prompt
 
 
 async def test_nor_does_it_get_out_through_the_mod_s_later_use_of_an_ordinary_tool(club):

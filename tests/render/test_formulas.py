@@ -38,13 +38,22 @@ async def test_fractions_and_aligned_equations_are_stacked(ink, source, bands):
     assert np.count_nonzero(np.diff(inked_rows) == 1) == bands
 
 
+async def test_a_per_cent_sign_after_a_number_hides_nothing(ink):
+    assert np.array_equal(await ink("50% + 1"), await ink(r"50\% + 1"))
+
+
 async def test_an_equation_environment_changes_nothing(ink):
     assert np.array_equal(await ink("\\begin{equation}\nx^2 \\label{a}\n\\end{equation}"), await ink("x^2"))
 
 
 @pytest.mark.parametrize(
     ("source", "words"),
-    [(r"\frac{a", "could not be read"), (r"\foo{x}", r"\\foo is not"), (r"\text{速}", "has no 速")],
+    [
+        (r"\frac{a", "could not be read"),
+        (r"\foo{x}", r"\\foo is not"),
+        (r"\text{速}", "has no 速"),
+        ("a % b", "comment"),
+    ],
 )
 async def test_what_would_come_out_wrong_is_refused(ink, source, words):
     with pytest.raises(Refused, match=words):

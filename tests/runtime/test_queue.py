@@ -92,6 +92,12 @@ async def test_a_group_that_fills_every_slot_for_good_holds_up_no_other(queue):
         for _ in range(12):  # more in all than the head of the line holds
             calls = (queue.call(Task(name="quiet"), Task, timeout=20, group="small") for _ in range(10))
             assert await asyncio.gather(*calls) == [Task(name="quiet")] * 10
+        await queue.submit(Task(name="delayed"), job_id="delayed", group="small", delay=0.1)
+
+        async def has_run():
+            return not await queue.peek("delayed")
+
+        await eventually(has_run)
         assert len(flood.started) == 100
         flood.gate.set()
 

@@ -77,7 +77,11 @@ async def test_a_chain_can_stand_in_a_chain():
 
 def test_opus_keeps_length_pitch_and_loudness():
     audio, encoder, decoder = tone(1.01), OpusEncoder(), OpusDecoder()
-    packets = [*encoder.encode(audio[:777]), *encoder.encode(audio[777:]), *encoder.flush()]
+    packets = [
+        *encoder.encode(audio[:777]),
+        *encoder.encode(audio[777:]),
+        *encoder.encode(bytes(FRAME_BYTES // 2)),
+    ]
     decoded = b"".join(map(decoder.decode, packets))
     assert len(decoded) == len(packets) * FRAME_BYTES == 51 * FRAME_BYTES
     assert pitch_of(decoded) == pytest.approx(440, abs=2)

@@ -8,11 +8,11 @@ from tests.support.processes import Process, eventually, free_port
 
 
 class RedisServer(Process):
-    def __init__(self, folder, *options):
+    def __init__(self, folder):
         self._port = port = free_port()
         self.url = f"redis://127.0.0.1:{port}"
         super().__init__(
-            [*redis_command(folder), "--bind", "127.0.0.1", "--port", str(port), *options],
+            [*redis_command(folder), "--bind", "127.0.0.1", "--port", str(port)],
             folder / "redis.log",
         )
 

@@ -14,12 +14,18 @@ _WRAPPER = re.compile(
     r"\\(?:begin|end)\{(?:equation|displaymath)\*?\}|\\label\{[^}]*\}|\\(?:nonumber|notag)\b"
 )
 _TAG = re.compile(r"\\tag\{([^}]*)\}")
+_PER_CENT = re.compile(r"(?<=\d)%")
+_COMMENT = re.compile(r"(?<![\d\\])%")
 _COMMAND = re.compile(r"\\[A-Za-z]+")
 
 
 def draw_formula(source: str, colours: Colours, most_pixels: int) -> list[Page]:
+    if _COMMENT.search(source):
+        raise Refused("invalid", "A % begins a comment. Leave it out, or write \\%.")
     latex = _TAG.sub(r"\\qquad\\text{(\1)}", " ".join(_WRAPPER.sub("", source).split()))
-    latex = latex.removesuffix("\\\\")  # an empty last line would be given a negative width
+    latex = _PER_CENT.sub(r"\\%", latex).removesuffix(
+        "\\\\"
+    )  # an empty last line would be given a negative width
     try:
         formula = Latex(latex, size=_SIZE, color=css(colours.ink))
         svg = ElementTree.fromstring(formula.svg())

@@ -44,7 +44,3 @@ class OpusEncoder:
         frame = av.AudioFrame.from_ndarray(both_channels[None], "s16", "stereo")
         frame.sample_rate = SAMPLE_RATE
         return [bytes(packet) for packet in self._codec.encode(frame)]
-
-    def flush(self) -> list[bytes]:
-        """Fill what was kept up with silence. The encoder can go on afterwards."""
-        return self.encode(bytes(-len(self._rest) % FRAME_BYTES))

@@ -8,7 +8,7 @@ from kibitz import Notice
 from kibitz_agent.budgets import Amount, Ledger
 from kibitz_agent.providers import slots
 from kibitz_runtime.config.budgets import Budgets
-from tests.support.model_server import HANG, Error, Finish
+from tests.support.model_server import HANG, Error, Finish, Thinking
 from tests.support.processes import eventually
 from tests.support.vendors.rig import MEMBER, SERVER, ask, caller, endpoints, prompt_of, provider
 
@@ -129,6 +129,15 @@ async def test_a_cancelled_call_pays_for_what_was_written_and_a_refused_request_
     assert 0.002 <= (await today(providers, "bot")).spent.usd < 0.005
     server.answer("The reservation came back.")
     assert (await ask(providers)).text == "The reservation came back."
+
+
+async def test_a_cancelled_call_pays_for_its_reasoning(serve, start):
+    providers = await start(main=provider(await serve(*[Thinking("hm")] * 300, "So", HANG)))
+    stream = providers.pool("fast", caller()).stream(prompt_of("Think."))
+    await anext(stream)
+    await stream.aclose()
+
+    assert 300 <= (await today(providers, "bot")).spent.tokens < 400
 
 
 async def test_a_server_that_reports_no_usage_is_charged_an_estimate(serve, start):

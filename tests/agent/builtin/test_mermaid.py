@@ -85,6 +85,10 @@ def test_pasted_mermaid_is_told_from_a_description(typed, source):
     assert pasted(typed) == source
 
 
+def test_of_a_broken_diagram_and_its_correction_the_last_counts():
+    assert unfenced(f"This:\n{fenced(BROKEN)}\nshould be:\n{fenced('pie')}") == "pie"
+
+
 def test_backticks_in_a_label_cannot_close_the_block():
     source = 'graph TD\n  A["```"]'
     assert unfenced(fenced(source)) == source

@@ -107,6 +107,16 @@ def test_a_table_that_a_grid_would_spoil_becomes_a_list(cell):
     assert as_text(Figure("table", f"| a | b |\n|-|-|\n| 1 | {cell} |")) == f"- **a:** 1 · **b:** {cell}"
 
 
+def test_without_outer_pipes_a_row_may_begin_like_an_item_of_a_list():
+    table = "Step | What\n---|---\n1. Install | pip\n- | nothing"
+    assert find_figures(f"{table}\n- An item")[0] == Figure("table", table)
+
+
+@pytest.mark.parametrize("address", ["https://example.org/Go_(game)", "https://example.org/?t=YWI="])
+def test_a_bare_address_is_listed_whole(address):
+    assert links(Figure("table", f"| a |\n|-|\n| See ({address}). |")) == [f"-# <{address}>"]
+
+
 def test_the_links_of_a_table_are_listed_once():
     row = "| [A](https://example.org/a_(b)) | https://example.org/c. |"
     assert links(Figure("table", f"| a | b |\n|-|-|\n{row}\n{row}")) == [

@@ -36,6 +36,8 @@ def test_reasoning_is_removed(text, answer):
         "  plain  ",
         "1 < 2, <b>bold</b>, <thinker> and <@123>\n",
         "ends in <thi",
+        "It puts its reasoning in a <think> block. To turn that off, say so.",
+        "Ask for <thinking>, then strip the <thinking> tags.",
         "Models write `<think>` first and ``</think>`` last.",
         "```xml\n<think>a</think>\n```\nLike that.",
         "1. Like this:\n   ~~~\n   </think>\n   ~~~",

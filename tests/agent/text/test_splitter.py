@@ -23,6 +23,7 @@ CODE = [f"    total += price({n})" for n in range(300)]
         ("````md\n```py\nx\n```", ["````md\n```py\nx\n```\n````"]),
         ("> ```py\n> x", ["> ```py\n> x\n> ```"]),
         ("```py\nx = 1```\nDone.", ["```py\nx = 1```\nDone."]),
+        ("```py\nx = 1\n``` Done.", ["```py\nx = 1\n``` Done."]),
         ("Try: ```py\nx\n```\nDone.", ["Try: ```py\nx\n```\nDone."]),
         ("```one line``` and a ``` in prose", ["```one line``` and a ``` in prose"]),
     ],
@@ -77,6 +78,7 @@ def test_the_cut_falls_at_the_best_boundary(first, gap, rest):
         "**very bold. Indeed**",
         "*a b c*",
         "||he dies.\nShe lives||",
+        "||he dies.\n\nShe lives||",
         "~~not so~~",
     ],
 )

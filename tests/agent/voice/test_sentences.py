@@ -31,6 +31,10 @@ CASES = [
         "The formula is this one.\n$$\na^2 + b^2 = c^2. \n$$\nThat is all.",
         ["The formula is this one.", "That is all."],
     ),
+    (
+        "The ending is this: ||He did it, in the library.\n\nShe knew it all along.\nSo did I.||",
+        ["The ending is this:"],
+    ),
     ("The ending is this: ||He did it. She knew it all along.|| Enjoy!", ["The ending is this:", "Enjoy!"]),
     (
         "今日はとても良い天気ですので散歩に行きましょう。どうですか？",

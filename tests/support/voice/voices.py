@@ -4,15 +4,14 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from kibitz_speech.opus import OpusDecoder, OpusEncoder
+from kibitz_speech.opus import FRAME_BYTES, OpusDecoder, OpusEncoder
 from tests.speech.sounds import said, whisper, words
 
 _AUDIBLE = 150
 
 
 def encoded(audio):
-    encoder = OpusEncoder()
-    return encoder.encode(audio) + encoder.flush()
+    return OpusEncoder().encode(audio + bytes(-len(audio) % FRAME_BYTES))
 
 
 async def spoken(text):

@@ -145,9 +145,9 @@ class Queue:
         """End a job and make the writes in one step. False, with no writes made, if it had ended."""
         return bool(await self.script("cancel", job_id, *as_arguments(writes or [])))
 
-    async def replace(self, job_id: str, payload: Document) -> bool:
-        """Change a job's payload, starting it afresh if it runs. False if it had ended."""
-        return bool(await self.script("replace", job_id, _pack(payload)))
+    async def replace(self, job_id: str, payload: Document, *, keeping: Sequence[str] = ()) -> bool:
+        """Change a job's payload, and start it afresh but for some steps. False if it had ended."""
+        return bool(await self.script("replace", job_id, _pack(payload), *keeping))
 
     async def redact(self, job_id: str, payload: Document) -> None:
         """Change what Redis holds of a job, without disturbing it if it runs."""

@@ -36,7 +36,7 @@ class Attempt:
         self._emit = emit
         self._on_alive = on_alive
         self._texts: list[str] = []
-        self._heard = False
+        self._chunks = 0
         self._clock = asyncio.get_running_loop().time
         self._started = self._clock()
 
@@ -70,7 +70,7 @@ class Attempt:
         try:
             async with asyncio.timeout(self._model.first_token_seconds) as deadline:
                 async for chunk in stream:
-                    self._heard = True
+                    self._chunks += 1
                     if isinstance(chunk, Completion):
                         completion = chunk
                     elif chunk:
@@ -126,10 +126,11 @@ class Attempt:
 
     def _filled_in(self, usage: Usage, answer: AssistantMessage) -> Usage:
         """What a server does not report is estimated, so that it still counts against budgets."""
+        written = max(message_tokens(answer), self._chunks)  # a chunk of reasoning is a token at least
         return replace(
             usage,
             input_tokens=usage.input_tokens or self._fitted.tokens,
-            output_tokens=usage.output_tokens or min(message_tokens(answer), self._model.output_tokens),
+            output_tokens=usage.output_tokens or min(written, self._model.output_tokens),
         )
 
     def _account(self, outcome: str, usage: Usage | None) -> None:
@@ -137,7 +138,7 @@ class Attempt:
         metrics.ATTEMPTS.labels(self._ticket.source, outcome).inc()
         ms = round(1000 * (self._clock() - self._started))
         mark(Event.MODEL, source=self._ticket.source, outcome=outcome, ms=ms)
-        if not (usage or self._heard or outcome in ("cancelled", Fault.TIMEOUT)):
+        if not (usage or self._chunks or outcome in ("cancelled", Fault.TIMEOUT)):
             return
         usage = self._filled_in(usage or Usage(), AssistantMessage(text="".join(self._texts)))
         self._ticket.spent = self._model.tariff.charge(usage)

@@ -17,7 +17,8 @@ _MOST_GROWTH = 5
 _LOST_IN_A_GRID = re.compile(r"\]\(|\|\||~~|```|<[@#:]|<a:")
 _MOST_LINKS = 15
 _LINK = re.compile(
-    r"\[([^\[\]|\n]++)\]\(<?(https?://(?:[^\s()<>|]|\([^\s()]*+\))++)>?\)|(https?://[^\s<>|`]*[\w/])"
+    r"\[([^\[\]|\n]++)\]\(<?(https?://(?:[^\s()<>|]|\([^\s()]*+\))++)>?\)"
+    r"|(https?://(?:[^\s()<>|`]|\([^\s()|]*+\))*(?<=[\w/=)-]))"
 )
 _MARKUP = re.compile(r"[*_`\\&]")
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)

@@ -46,7 +46,8 @@ def _table(lines: Sequence[str], first: int) -> Found | None:
         return None
     rows = [header, delimiter]
     for line in below:
-        if not is_row(line) or _OTHER_BLOCK.match(line):
+        is_like_header = not header.startswith("|") and line.count("|") == header.count("|")
+        if not is_row(line) or (_OTHER_BLOCK.match(line) and not is_like_header):
             break
         rows.append(line)
     return Found(first, first + len(rows), "table", "\n".join(rows))

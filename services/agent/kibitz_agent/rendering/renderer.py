@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 import structlog
-from markdown_it import MarkdownIt
 from prometheus_client import Counter
 
+from kibitz_agent.builtin.mermaid.sources import unfenced
 from kibitz_agent.rendering.as_text import as_text, links
 from kibitz_agent.rendering.figures import Figure, find_figures
 from kibitz_agent.rendering.layout import FILES_PER_MESSAGE, Piece, Sheet, Shown, join, lay_out
@@ -117,13 +117,7 @@ async def _mended(mend: Mend, source: str, error: str) -> str | None:
     except Exception:  # whatever went wrong, the answer is still worth sending
         log.exception("A diagram could not be mended")
         return None
-    return answer and _unfenced(answer)
-
-
-def _unfenced(answer: str) -> str:
-    """Models fence their source and explain it, whatever they are told."""
-    blocks = [token.content for token in MarkdownIt().parse(answer) if token.type == "fence"]
-    return (blocks[-1] if blocks else answer).strip()
+    return answer and unfenced(answer)
 
 
 def _pieces(found: list[str | Figure], drawn: dict[Figure, tuple[Picture, ...]]) -> list[Piece]:

@@ -33,6 +33,7 @@ _ATOM = regex.compile(
 _EMPHASIS = regex.compile(
     r"""
       (?P<mark> \*\*\* | \*\* | __ | ~~ | \|\| ) (?: (?!\n\n) [^\0] )+? (?: (?P=mark) | \Z )
+    | \|\| (?=\S) [^|\0]++ (?: \|\| | \|?\Z )
     | (?<![\w*]) (?P<mark> [*_] ) (?=\S) [^*_\n\0]++ (?: (?P=mark) | \Z )
     """,
     regex.VERBOSE,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import regex
 
 # Looser than CommonMark, as Discord is: a fence may open after prose if it names a language,
-# and may close at the end of a line of code.
+# and may close at the end of a line of code, or before prose.
 FENCED = r"""(?mx:
     (?=```|~~~)
     (?: (?<= (?:^|>) [ \t]* (?:(?:[-*+]|\d+[.)])[ \t]+)? )
@@ -13,7 +13,7 @@ FENCED = r"""(?mx:
       | (?<!`) (?P<marker> `{3,}+ ) (?=\w[\w+\#.-]*+\r?\n) )
     (?P<language> [\w+\#.-]*+ (?=[ \t\r]|$) )?
     (?: [^`~]++ | `++ | ~++ )*?
-    (?: (?P<closer> (?P=marker) (?: `++ | ~*+ ) ) (?=[ \t\r]*+$) | \Z )
+    (?: (?P<closer> (?P=marker) (?: `++ | ~*+ ) ) (?: (?=[ \t\r]*+$) | (?<=\n```) (?=[ ]) ) | \Z )
 )"""
 
 # A span that is still open where the text ends matches too, with the group `unfinished`.

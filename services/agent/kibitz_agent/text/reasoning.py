@@ -7,6 +7,8 @@ from kibitz_agent.text.code import FENCED, INLINE
 _TAGS = ("<think>", "</think>", "<thinking>", "</thinking>")
 _TAG = regex.compile(r"(?P<tag></?think(?:ing)?>)")
 _CLOSING_TAG = regex.compile(r"(?P<tag></think(?:ing)?>)")
+_IN_MID_SENTENCE = regex.compile(r"(?<=\w [(\"']?)<\w+>[ .,;:)\"']")
+"""An answer that speaks of the tag, as in "inside a <think> block"."""
 _TAG_OR_CODE = regex.compile(f"{_TAG.pattern}|{FENCED}|{INLINE}")
 # Reasoning often leaves a fence open, so only inline code can quote a tag there.
 _CLOSING_TAG_OR_CODE = regex.compile(f"{_CLOSING_TAG.pattern}|{INLINE}")
@@ -42,7 +44,8 @@ def without_reasoning(text: str, *, final: bool) -> str:
                 # A stray backtick can make the real closing tag look quoted; that must not cost the answer.
                 closing = _CLOSING_TAG.search(text, found.end())
             if closing is None:
-                return answer
+                is_named = final and _IN_MID_SENTENCE.match(text, found.start())
+                return answer + text[found.start() : end] if is_named else answer
             position = closing.end() if has_begun else _after_space(text, closing.end())
     return answer + text[position:end]
 

@@ -13,7 +13,8 @@ SHORTEST = 20
 LONGEST = 300
 MOST_SPOKEN = 3000
 
-_UNSAID = regex.compile(rf"{FENCED}|\|\|[^\n]+?\|\|")
+_UNSAID = regex.compile(rf"{FENCED}|\|\|[^\n]+?\|\||(?<![^\s(])\|\|[^\s|][^|]*+\|\|")
+_OPEN_SPOILER = regex.compile(r"(?<![^\s(])\|\|[^\s|][^|]*+\Z")
 _TO_BE_READ = regex.compile(r"https?://|www\.|\]\(|\$\$|\\\[|`[^`\n]{31,}`")
 _SHORT_FORM = r"(?:\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|vs)|(?m:^)[ \t]*\d+)"
 _END = rf"(?:(?<!{_SHORT_FORM})\.|[!?…।؟])[\"'”’)*_]*\s|[。！？]|\n"
@@ -45,8 +46,15 @@ def heard_of(lines: Sequence[str], lines_heard: float) -> str:
 
 
 def _prose(text: str, final: bool) -> str:
-    pieces = find_figures(text if final else _before_open_pipes(text), growing=not final)
+    pieces = find_figures(
+        text if final else _before_open_spoiler(_before_open_pipes(text)), growing=not final
+    )
     return "".join(_UNSAID.sub("\n", piece) if isinstance(piece, str) else "\n" for piece in pieces)
+
+
+def _before_open_spoiler(text: str) -> str:
+    spoiler = _OPEN_SPOILER.search(text)
+    return text[: text.rfind("\n", 0, spoiler.start()) + 1] if spoiler else text
 
 
 def _before_open_pipes(text: str) -> str:

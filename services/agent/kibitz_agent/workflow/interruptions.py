@@ -42,7 +42,8 @@ class Interruptions:
         message = edited.message
         request = await self._turns.unfinished(message.id)
         if isinstance(request, Question) and request.message.text != message.text:
-            await self._turns.queue.replace(str(message.id), request.model_copy(update={"message": message}))
+            reworded = request.model_copy(update={"message": message})
+            await self._turns.queue.replace(str(message.id), reworded, keeping=[PRIVATE])
         await job.write([*burying_old_text(message.id), *self._turns.queue.discarding(str(message.id))])
         await job.finish(await self._memory.rewording(edited))
 

@@ -27,7 +27,7 @@ class Step:
         if progress.uses_token(self.index) and (interaction := progress.reply.to.interaction):
             path = f"/webhooks/{interaction.application_id}/{interaction.token}"
             if self.action != "post":
-                path += f"/messages/{message_id if self.index else '@original'}"
+                path += f"/messages/{'@original' if progress.is_response(self.index) else message_id}"
             return Route(f"interaction {self.action}", interaction.token, method, path)
         channel_id = progress.reply.to.place.channel_id
         path = f"/channels/{channel_id}/messages" + (f"/{message_id}" if message_id else "")
@@ -71,9 +71,12 @@ class Progress:
     def _has_token(self) -> bool:
         return self.reply.to.interaction is not None and self.token_works
 
+    def is_response(self, index: int) -> bool:
+        """Once the command's own response is deleted, a follow-up takes its place."""
+        return index == 0 and self.uses_token(0) and self.entry(0).generation == 0
+
     def exists(self, index: int) -> bool:
-        is_response = index == 0 and self.uses_token(0) and self.entry(0).generation == 0
-        return is_response or self.entry(index).message_id is not None
+        return self.is_response(index) or self.entry(index).message_id is not None
 
     def next_step(self) -> Step | None:
         if self.entries is None or self.failure:

@@ -46,16 +46,21 @@ class CatchUp:
         self._watermarks = watermarks
         self._budget = budget
         self._oldest_seconds = oldest_seconds
-        self._due: TTLCache[int | None, None] = TTLCache(math.inf, _DUE_SECONDS)
+        self._due: TTLCache[int | None, set[int]] = TTLCache(math.inf, _DUE_SECONDS)
+        """The servers whose catch-up has not begun, each with the channels that have had a message since."""
 
     def expect(self, shard: int) -> None:
         """A new session has begun. None stands for the DMs, which come on the first shard."""
         guild_ids = [guild.id for guild in self._client.guilds if guild.shard_id == shard]
-        self._due.update(dict.fromkeys([*guild_ids, None] if shard == 0 else guild_ids))
+        self._due.update({each: set() for each in ([*guild_ids, None] if shard == 0 else guild_ids)})
 
-    def is_due(self, guild: discord.Guild | None) -> bool:
-        """Whether a message that comes just now would overtake those that were missed."""
-        return (guild and guild.id) in self._due
+    def would_overtake(self, message: discord.Message) -> bool:
+        """Whether it is the first of its channel to come before the catch-up. Later ones wait behind it."""
+        heard = self._due.get(message.guild.id if message.guild else None)
+        if heard is None or message.channel.id in heard:
+            return False
+        heard.add(message.channel.id)
+        return True
 
     async def in_guild(self, guild: discord.Guild) -> None:
         since = self._since(guild.shard_id)
@@ -76,8 +81,9 @@ class CatchUp:
             await self._in_channels(None, channels, since)
 
     async def ahead_of(self, message: discord.Message, channel: Channel) -> None:
-        """For a message that came while its server was due, and that has its channel's turn."""
-        await self._read(channel, self._since(message.guild.shard_id if message.guild else 0))
+        """For a message that would overtake, once it has its channel's turn."""
+        if translate.own_permissions(channel).read_message_history:
+            await self._read(channel, self._since(message.guild.shard_id if message.guild else 0))
 
     def _since(self, shard: int) -> int:
         return max(self._watermarks.of(shard), snowflake_at(time.time() - self._oldest_seconds))

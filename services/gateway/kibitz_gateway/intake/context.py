@@ -1,5 +1,6 @@
 """What surrounds a question: the channel's recent messages, the reply chain and the thread's starter."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,7 +8,6 @@ from dataclasses import dataclass, field
 import aiohttp
 import discord
 import structlog
-import yarl
 from cachetools import LRUCache
 
 from kibitz_contracts.chat import Message
@@ -23,6 +23,7 @@ CHAIN_LENGTH = 5
 _CHANNELS = 1000
 _MOST_LOOKUPS = 3
 _WAITING_SECONDS = 900
+_EXPIRY = re.compile(r"[?&]ex=([0-9a-f]+)")
 _HEADROOM = 10
 """For messages that come after a question while it is taken in."""
 
@@ -162,5 +163,5 @@ class Context:
 
 def _has_stale_files(message: Message) -> bool:
     """An attachment's address is signed until its `ex`, a time in hexadecimal."""
-    expiries = (yarl.URL(file.url).query.get("ex") for file in message.attachments)
-    return any(int(expiry, 16) < time.time() + _WAITING_SECONDS for expiry in expiries if expiry)
+    expiries = (expiry for file in message.attachments for expiry in _EXPIRY.findall(file.url))
+    return any(int(expiry, 16) < time.time() + _WAITING_SECONDS for expiry in expiries)

@@ -58,7 +58,7 @@ class Intake:
         if self._order.is_full and self._questions.mentions_us(message):
             count_unanswered(message.id, Reason.OVERLOADED)
         if self._open and not self._order.is_full:
-            is_early = self._catch_up.is_due(message.guild)
+            is_early = self._catch_up.would_overtake(message)
             with self._watermarks.holding(message.guild.shard_id if message.guild else 0, message.id):
                 async with self._order.in_order(message.channel.id):
                     if channel := await self._channel_of(message):

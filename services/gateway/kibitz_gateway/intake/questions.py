@@ -1,5 +1,6 @@
 """Decides what a message is to the bot, and submits it if it is a question."""
 
+import time
 from contextlib import suppress
 
 import discord
@@ -18,6 +19,7 @@ from kibitz_runtime.queue import Queue
 from kibitz_runtime.turns import Reason, Turns
 
 _THREAD_NAME_LENGTH = 80
+_FRESH_EDIT_SECONDS = 600
 
 
 class Questions:
@@ -70,7 +72,10 @@ class Questions:
             await self._watermarks.note_dm(channel.id)
 
     async def take_edit(self, source: discord.Message, channel: Channel) -> None:
-        """A link's preview also updates a message, but gives it no time of editing."""
+        """Whoever may not ask may take words back, but add none.
+
+        A link's preview or a pin also updates a message, but leaves its time of editing as it was.
+        """
         if source.author.bot or source.edited_at is None:
             return
         venue = await self._door.venue(channel)
@@ -81,7 +86,7 @@ class Questions:
         if author and (await self._door.check(author, venue))[1] in (None, Reason.PAUSED):
             edited = Edited(place=venue.place, message=self._message(source, venue))
             await self._control.submit(edited, lane=str(channel.id))
-        else:  # whoever may not ask may take words back, but add none
+        elif time.time() - source.edited_at.timestamp() < _FRESH_EDIT_SECONDS:
             await self.take_deletion(channel.id, (source.id,))
 
     async def take_deletion(self, channel_id: int, message_ids: tuple[int, ...]) -> None:

@@ -25,9 +25,9 @@ def fenced(source: str) -> str:
 
 
 def unfenced(text: str) -> str:
-    """The content of the text's code block or, if it has none, all of it."""
-    block = _BLOCK.search(text) or _BARE_BLOCK.search(text)
-    return (block[2] if block else text).strip()
+    """The text's last code block, since a model may first quote the broken one; or else all of it."""
+    blocks = _BLOCK.findall(text) or _BARE_BLOCK.findall(text)
+    return str(blocks[-1][1] if blocks else text).strip()
 
 
 def pasted(text: str) -> str | None:
