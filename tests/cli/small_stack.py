@@ -1,10 +1,11 @@
 """The real supervisor over shell scripts, which start in an instant. Each argument is `name=script`.
 
-A script is ready once it has made the file `<name>.ready`.
+A script is ready once it has made the file `<name>.ready`. With NOHUP set, it starts as under `nohup`.
 """
 
 import asyncio
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def program(argument):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGHUP, signal.SIG_IGN if "NOHUP" in os.environ else signal.SIG_DFL)
     journal = Journal(Path("kibitz.log"), verbose=False, muted=[])
     with locks.hold(Path("children.lock")) as lock:
         supervisor = Supervisor([program(argument) for argument in sys.argv[1:]], journal, lock)

@@ -32,6 +32,15 @@ async def test_a_signal_stops_all_from_last_to_first_with_their_own_children(ope
     await eventually(lambda: not survivors(family))
 
 
+async def test_under_nohup_a_closed_terminal_stops_nothing(operator):
+    crashing = "agent=touch agent.ready; until [ -e crash ]; do sleep 0.05; done; exit 3"
+    stack, _ = await start(operator, crashing, NOHUP="1")
+    stack.popen.send_signal(signal.SIGHUP)
+    operator.write("crash", "")
+    await eventually(lambda: "Starting it again" in stack.log)
+    assert await stack.terminate() == 0
+
+
 async def test_a_second_interrupt_hurries_all_but_the_program_that_holds_data(operator):
     stack, family = await start(operator, polite("store"), stubborn("agent"), GRACE="600")
     stack.popen.send_signal(signal.SIGINT)
