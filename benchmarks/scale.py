@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 
 import psutil
 
@@ -31,11 +32,23 @@ def _is_answered(channel):
     return channel.messages[-1].content == WHOLE and not channel.messages[-1].buttons
 
 
-async def cost(stack, places):
-    processes = {"gateway": stack.gateway, "agent": stack.agent, "Redis": stack.redis}
-    before = sum(cpu_seconds(processes).values())
+async def spent(stack):
+    """Milliseconds of the services and of the stand-ins, and Redis's commands and kilobytes."""
+    services = cpu_seconds({"gateway": stack.gateway, "agent": stack.agent, "Redis": stack.redis})
+    redis = await stack.broker.info("stats")
+    commands, sent = redis["total_commands_processed"], redis["total_net_output_bytes"]
+    return 1000 * sum(services.values()), 1000 * time.process_time(), commands, sent / 1000
+
+
+async def report_cost(stack, places, what):
+    """The stand-ins do the same work for every turn, so their time shows how fast the machine ran."""
+    before = await spent(stack)
     await converse(stack, places, SAMPLE)
-    return (sum(cpu_seconds(processes).values()) - before) * 1000 / SAMPLE
+    services, stand_ins, commands, sent = (
+        (now - then) / SAMPLE for now, then in zip(await spent(stack), before, strict=True)
+    )
+    beside = f"stand-ins {stand_ins:.1f}; Redis ran {commands:.0f} commands and sent {sent:.1f} kB"
+    report(f"CPU a turn: {what}", services, "ms", beside=beside)
 
 
 async def servers(stack, count):
@@ -65,15 +78,14 @@ async def run():
         await servers(stack, 100 - AT_ONCE)
         await backlog(stack, 1000)
         await converse(stack, talking, 2000 - SAMPLE)
-        small, early = await cost(stack, talking), resident(stack)
+        await report_cost(stack, talking, "100 servers, 100 turns a channel, 1,000 waiting")
+        early = resident(stack)
         await converse(stack, talking, TURNS - 2000 - SAMPLE)
-        long, late = await cost(stack, talking), resident(stack)
+        await report_cost(stack, talking, "ten times the history")
+        late = resident(stack)
         await servers(stack, 900)
         await backlog(stack, 9000)
-        wide = await cost(stack, talking)
-        report("CPU a turn: 100 servers, 100 turns a channel, 1,000 waiting", small, "ms")
-        report("CPU a turn: ten times the history", long, "ms")
-        report("CPU a turn: ten times the servers and backlog too", wide, "ms")
+        await report_cost(stack, talking, "ten times the servers and backlog too")
         for name in early:
             beside = f"{early[name]:.1f} after 2,000; {resident(stack)[name]:.1f} with 1,000 servers"
             report(f"Memory of the {name} after {TURNS:,} turns", late[name], "MB", beside=beside)
