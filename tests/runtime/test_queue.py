@@ -185,6 +185,14 @@ async def test_after_three_tries_a_job_is_a_dead_letter_and_its_lane_goes_on(que
     assert await queue.broker.run("TTL", queue.key("dead", "1")) > 0
 
 
+async def test_a_job_whose_keys_were_evicted_is_given_up_and_the_worker_goes_on(queue):
+    await queue.submit(Task(name="lost"), job_id="1", lane="a", group="server")
+    await queue.submit(Task(name="kept"), lane="b", group="server")
+    await queue.broker.run("DEL", queue.key("job", "1"), "arq:job:1")
+    async with working(queue, Recorder()):
+        assert await done(queue) == ["kept"]
+
+
 async def test_cancelling_ends_running_and_waiting_jobs_and_admits_the_next(queue):
     handler = Recorder(open_gate=False)
     for name in ("running", "waiting", "last"):

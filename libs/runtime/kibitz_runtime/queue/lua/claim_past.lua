@@ -9,7 +9,7 @@ local function claim_between(lowest, highest)
   local head = redis.call('ZRANGEBYSCORE', queue, lowest, highest, 'WITHSCORES', 'LIMIT', 0, HEAD)
   for i = 1, #head, 2 do
     local id, place = head[i], head[i + 1]
-    local group = redis.call('HGET', key('job', id), 'group')
+    local group = field_of(id, 'group')
     if group ~= flooding and #claimed < wanted then
       table.insert(claimed, lease_out(id, lease, token))
       -- The flood's line stands still, so this group's next job would start ever further back in it.

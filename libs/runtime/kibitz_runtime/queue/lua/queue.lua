@@ -13,7 +13,10 @@ local function tries_key(id) return 'arq:retry:' .. id end
 
 local function owns(id, token) return redis.call('HGET', key('job', id), 'owner') == token end
 
-local function tags_of(id) return string.gmatch(redis.call('HGET', key('job', id), 'tags') or '', '%S+') end
+-- Empty if Redis has evicted the job, which must not stop the queue.
+local function field_of(id, name) return redis.call('HGET', key('job', id), name) or '' end
+
+local function tags_of(id) return string.gmatch(field_of(id, 'tags'), '%S+') end
 
 local function enlist() redis.call('SADD', 'kibitz:queues', queue) end
 
@@ -63,12 +66,12 @@ local function lease_out(id, lease, token)
   redis.call('ZADD', queue, now + lease, id)
   redis.call('HSET', key('job', id), 'owner', token)
   for tag in tags_of(id) do redis.call('ZADD', key('tag', tag), STARTED, id) end
-  return { id, redis.call('HGET', key('job', id), 'group'), redis.call('HGETALL', key('journal', id)) }
+  return { id, field_of(id, 'group'), redis.call('HGETALL', key('journal', id)) }
 end
 
 -- Ends a job and, in the same step, admits the next one of its lane.
 local function remove(id)
-  local lane = redis.call('HGET', key('job', id), 'lane')
+  local lane = field_of(id, 'lane')
   local was_first = redis.call('ZREM', queue, id) == 1
   end_wait(id)
   if lane ~= '' then
