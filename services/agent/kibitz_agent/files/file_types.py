@@ -9,9 +9,6 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import PurePosixPath
 from typing import NoReturn
-from zipfile import BadZipFile, ZipFile
-
-import filetype  # type: ignore[import-untyped]
 
 from kibitz_agent.files.content import ScaledPicture, Text, Unreadable, parsing
 
@@ -75,12 +72,17 @@ def kind_of(name: str, data: bytes) -> str:
     if _HEIF.match(data):
         return "heic"
     # Some signatures are two letters, so a list of cars that starts with "BMW" would pass for a bitmap.
-    if _CONTROL.search(data, 0, 1024) and (kind := filetype.guess(data)):
-        return str(kind.extension)
+    if _CONTROL.search(data, 0, 1024):
+        import filetype  # type: ignore[import-untyped]
+
+        if kind := filetype.guess(data):
+            return str(kind.extension)
     return "ipynb" if name.lower().endswith(".ipynb") else "text"
 
 
 def _kind_of_zip(data: bytes) -> str:
+    from zipfile import BadZipFile, ZipFile
+
     if data[30:38] == b"mimetype":  # the first member of these formats
         return next((kind for mark, kind in _MEDIA_TYPES.items() if mark in data[38:120]), "zip")
     with suppress(BadZipFile, ValueError, NotImplementedError), ZipFile(BytesIO(data)) as archive:
@@ -142,6 +144,8 @@ def _with_what_it_holds(text: Text, data: bytes, max_pixels: int, max_pictures: 
 
 
 def _refusal(kind: str, data: bytes) -> str:
+    import filetype
+
     if kind == "old office":
         if _LOCKED_OFFICE in data:
             return "it is a password-protected Office document"

@@ -9,7 +9,6 @@ from io import StringIO
 from itertools import islice
 
 from kibitz_agent.files.content import Text
-from kibitz_agent.files.tables.storing import MOST_CELLS, TOO_MANY_CELLS, Sheet, with_rows
 
 _TABLES = (".csv", ".tsv", ".tab", ".psv", ".xls")
 _MAYBE_TABLES = (".txt", ".dat", "")
@@ -26,6 +25,9 @@ def with_table(shown: Text, text: str, suffix: str) -> Text:
     text, delimiter = _with_delimiter(text)
     if suffix not in _TABLES and not _is_plainly_a_table(_sample(text, delimiter)):
         return shown
+    # Most text files are no table, and each is read by a new process.
+    from kibitz_agent.files.tables.storing import MOST_CELLS, TOO_MANY_CELLS, Sheet, with_rows
+
     if text.count(delimiter) + text.count("\n") > MOST_CELLS:
         return replace(shown, missed=(TOO_MANY_CELLS,))
     if text.count('"') % 2 and any(
