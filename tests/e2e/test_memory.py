@@ -192,6 +192,17 @@ async def test_the_memories_behind_an_answer_are_those_of_the_try_that_is_shown(
     assert "Nori" in await behind_it_after("Tofu and Nori.")
 
 
+async def test_the_answer_of_another_try_is_remembered_in_place_of_the_earlier_one(club):
+    club.model.answer("Call it Wonton.")
+    answer = await club.ask("What shall I call my dog?")
+    await club.settled()
+    club.model.answer("Call it Pretzel.")
+    club.discord.press(club.ann, answer, "Try again")
+    await club.discord.until(lambda: "Pretzel" in answer.content)
+    assert await club.holders_of("Call it Wonton") == []
+    assert f"kibitz:window:unsummarised:{club.general.id}" in await club.holders_of("Call it Pretzel")
+
+
 async def test_a_memory_that_was_said_twice_is_removed_both_times_and_for_good(club):
     for text in ("My cat is called Gyoza.", "my cat is called gyoza!"):
         await club.tell(text)

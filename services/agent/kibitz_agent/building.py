@@ -16,7 +16,7 @@ from kibitz_agent.files.reader import FileReader
 from kibitz_agent.history import keys
 from kibitz_agent.history.attachments import Attachments
 from kibitz_agent.history.conversation import Conversation
-from kibitz_agent.history.eraser import Eraser
+from kibitz_agent.history.eraser import AnswerReplaced, Eraser
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.history.queries import TurnQueries
 from kibitz_agent.knowledge.index import DOCUMENTS, KnowledgeIndex
@@ -116,7 +116,8 @@ def build_app(
         hub, hooks, providers, conversation, log, posts, confirmations, renderer, blobs, loop
     )
     chat = Chat(providers, hub, hooks, contexts, renderer, outbox, publisher)
-    eraser = Eraser(broker, lifecycle, log, queries)
+    control_queue = Queue(broker, CONTROL)
+    eraser = Eraser(broker, lifecycle, log, queries, control_queue)
     render, send = Render(renderer, providers, blobs), Send(publisher, log, eraser)
     workflow = Workflow(
         hooks, FetchHistory(conversation, log.quotes, hooks, hub, contexts), chat, render, send
@@ -127,8 +128,9 @@ def build_app(
 
     turn_worker = _command_worker(turns.queue, config.workers.turns, boundary, dispatch)
     turn_worker.on(Question, boundary.around(workflow.answer), boundary.on_give_up)
-    control = _command_worker(Queue(broker, CONTROL), COMMAND_SLOTS, boundary, dispatch)
+    control = _command_worker(control_queue, COMMAND_SLOTS, boundary, dispatch)
     control.on(Autocomplete, dispatch.suggest)
+    control.on(AnswerReplaced, eraser.on_answer_replaced)
     slow_commands = _command_worker(Queue(broker, SLOW_COMMANDS), COMMAND_SLOTS, boundary, dispatch)
     schedule = Queue(broker, SCHEDULE)
     scheduled = Worker(schedule, slots=SCHEDULE_SLOTS, timeout=SCHEDULED_SECONDS)

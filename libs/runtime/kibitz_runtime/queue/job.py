@@ -42,11 +42,7 @@ class Job:
     async def check_lease(self) -> None:
         """Call before acting outside Redis. A worker that was frozen may not know that it lost the job."""
         if time.monotonic() > self.leased_until:
-            await self.check_owner()
-
-    async def check_owner(self) -> None:
-        """Always asks Redis, so it also notices a stop. Call before a change that no transaction can hold."""
-        await self._write(self.transaction())
+            await self._write(self.transaction())
 
     async def postpone(self, seconds: float) -> None:
         """Give the job back, to run again later. It keeps its place in its lane, and loses no try."""

@@ -6,16 +6,27 @@ lifecycle has each kind of record erased.
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from kibitz_agent.history.conversation import attachments_of
 from kibitz_agent.history.log import TurnLog
 from kibitz_agent.history.queries import TurnQueries
+from kibitz_contracts.base import Document
 from kibitz_contracts.chat import Message, Place
+from kibitz_contracts.jobs import Request
 from kibitz_runtime.broker import Broker
-from kibitz_storage import Owner, tombstones
+from kibitz_runtime.queue import Job, Queue
+from kibitz_storage import Owner, Transaction, tombstones
 from kibitz_storage.blobs import ANSWER
 from kibitz_storage.lifecycle import DataLifecycle, Erasure
 from kibitz_storage.privacy import Privacy
+
+
+class AnswerReplaced(Document):
+    """The part of an erasure that no transaction can hold, such as an earlier answer's memories and votes."""
+
+    kind: Literal["answer-replaced"] = "answer-replaced"
+    erasure: Erasure
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,8 @@ class Eraser:
     _lifecycle: DataLifecycle
     _log: TurnLog
     _queries: TurnQueries
+    _queue: Queue
+    """Its worker calls `on_answer_replaced`."""
 
     async def messages(
         self, channel_id: int, message_ids: Collection[int], *, for_good: bool = False
@@ -34,23 +47,40 @@ class Eraser:
             tombstones.mark_removed(tx, message_ids if for_good else ())
         await self._lifecycle.erase(await self._withdraw(channel_id, message_ids))
 
-    async def answer(self, channel_id: int, turn_id: int, *, retried_at: float | None = None) -> None:
-        """A turn's answer, with all that was made from it. The question stays.
-
-        With `retried_at`, so do the notes that a new try has made since. So do the drawn and spoken files of
-        both tries, which cannot be told apart, until they expire or the question goes.
-        """
+    async def answer(self, channel_id: int, turn_id: int) -> None:
+        """A turn's answer, with all that was made from it. The question stays."""
         if not (exchange := await self._log.exchange(turn_id, shown=False)):
             return
         async with self._broker.transaction() as tx:
             tombstones.mark_edited(tx, turn_id)
-            place = Place(channel_id=channel_id)
-            await self._log.replace_exchange(tx, exchange.without_answer(), place, notes_before=retried_at)
-        kept = frozenset(file.attachment_id for file in exchange.files) | ({ANSWER} if retried_at else set())
+            await self._log.replace_exchange(tx, exchange.without_answer(), Place(channel_id=channel_id))
+        kept = frozenset(file.attachment_id for file in exchange.files)
         erasure = await self._withdraw(channel_id, [turn_id])
-        await self._lifecycle.erase(
-            replace(erasure, part="answer", edited_at=retried_at, kept_attachments=kept)
+        await self._lifecycle.erase(replace(erasure, part="answer", kept_attachments=kept))
+
+    async def earlier_answer(self, tx: Transaction, request: Request, *, retried_at: float) -> None:
+        """Add to the commit of a "Try again", so that a try which is stopped or fails erases nothing.
+
+        What the new try has made stays. So do the drawn and spoken files of both tries, which cannot be told
+        apart, until they expire or the question goes.
+        """
+        if not (exchange := await self._log.exchange(request.id, shown=False)):
+            return
+        channel_id = request.place.channel_id
+        tombstones.mark_edited(tx, request.id)
+        await self._log.remove_notes(tx, request.id, before=retried_at)
+        erasure = Erasure(
+            Owner.MESSAGE,
+            frozenset({request.id}),
+            await self._log.quotes.withdraw(tx, [request.id]) | {channel_id},
+            part="answer",
+            edited_at=retried_at,
+            kept_attachments=frozenset({ANSWER, *(file.attachment_id for file in exchange.files)}),
         )
+        self._queue.enqueue(tx, AnswerReplaced(erasure=erasure), lane=str(channel_id))
+
+    async def on_answer_replaced(self, replaced: AnswerReplaced, job: Job) -> None:
+        await self._lifecycle.erase(replaced.erasure)
 
     async def old_text(self, channel_id: int, message: Message, *, edited_at: float) -> None:
         """After an edit: all that was made from the message, except the attachments that it still has."""
@@ -75,5 +105,6 @@ class Eraser:
 
     async def _withdraw(self, channel_id: int, message_ids: Collection[int]) -> Erasure:
         """Withdraw the answers that quoted the messages. Returns an erasure that covers their channels."""
-        channel_ids = await self._log.quotes.withdraw(message_ids) | {channel_id}
+        async with self._broker.transaction() as tx:
+            channel_ids = await self._log.quotes.withdraw(tx, message_ids) | {channel_id}
         return Erasure(Owner.MESSAGE, frozenset(message_ids), channel_ids)

@@ -134,19 +134,22 @@ class TurnLog:
         markers.set(tx, {"version": 1, keys.EVERYONE if for_everyone else request.member.id: request.id})
         markers.expire(tx, self._keep_seconds)
 
-    async def replace_exchange(
-        self, tx: Transaction, exchange: Exchange, place: Place, *, notes_before: float | None = None
-    ) -> None:
-        """Change a logged turn. If its answer is withdrawn, its tools' notes go too, up to that time."""
-        question, turn = exchange.question, keys.TURNS.at(exchange.question.id)
-        fields = await turn.all(self._broker)
-        member_id = int(fields.get(keys.MEMBER, question.author_id))
+    async def replace_exchange(self, tx: Transaction, exchange: Exchange, place: Place) -> None:
+        """Change a logged turn. If its answer is withdrawn, its tools' notes go too."""
+        question = exchange.question
+        member_id = int(await keys.TURNS.at(question.id).get(self._broker, keys.MEMBER) or question.author_id)
         with tombstones.unless_message_deleted(tx, question.id, question.author_id, place):
             self._write(tx, question.id, member_id, place, keys.EXCHANGE, exchange)
             if not exchange.answer:
-                notes = {name: text for name, text in fields.items() if name.startswith("note:")}
-                until = notes_before or math.inf
-                turn.remove(tx, *(name for name in notes if Note.model_validate_json(notes[name]).at < until))
+                await self.remove_notes(tx, question.id)
+
+    async def remove_notes(self, tx: Transaction, turn_id: int, *, before: float = math.inf) -> None:
+        """Use it in a transaction that also writes the turn's exchange, which has the change saved to SQL."""
+        turn = keys.TURNS.at(turn_id)
+        notes = {
+            name: text for name, text in (await turn.all(self._broker)).items() if name.startswith("note:")
+        }
+        turn.remove(tx, *(name for name in notes if Note.model_validate_json(notes[name]).at < before))
 
     def list_channel(self, tx: Transaction, place: Place) -> None:
         """Note that the channel holds something, for when its server or its parent is erased."""

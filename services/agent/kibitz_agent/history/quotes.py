@@ -51,12 +51,11 @@ class Quotes:
         """For each message, the first turn whose quote of it still holds. Withdrawn ones are left out."""
         return await _FIRST_TURN.get_each(self._broker, message_ids)
 
-    async def withdraw(self, message_ids: Collection[int]) -> frozenset[int]:
+    async def withdraw(self, tx: Transaction, message_ids: Collection[int]) -> frozenset[int]:
         """Returns the channels where the messages were quoted."""
         channel_ids = await _CHANNELS.union(self._broker, map(_CHANNELS.at, message_ids))
-        async with self._broker.transaction() as tx:
-            for message_id in message_ids if channel_ids else ():
-                _FIRST_TURN.at(message_id).delete(tx)
+        for message_id in message_ids if channel_ids else ():
+            _FIRST_TURN.at(message_id).delete(tx)
         return channel_ids
 
 

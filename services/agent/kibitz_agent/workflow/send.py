@@ -34,9 +34,7 @@ class Send:
         await self._publisher.publish_or_raise(tx, reply, turn.filter)
         if retry := turn.request.retry:
             await self._publisher.publish(tx, Reply.draft(turn.request, final=True))
-            await turn.job.check_owner()  # a try that was stopped or taken over must erase nothing
-            channel_id = turn.request.place.channel_id
-            await self._eraser.answer(channel_id, turn.request.id, retried_at=time_of(retry.id))
+            await self._eraser.earlier_answer(tx, turn.request, retried_at=time_of(retry.id))
         mark(TraceEvent.ANSWERED, parts=len(parts))
         if await turn.job.commit(tx):
             ANSWERS.inc()

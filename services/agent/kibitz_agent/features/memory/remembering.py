@@ -43,12 +43,14 @@ class Remembering:
         asked = memories_of(
             exchange.question, question.place, turn.settings, private=is_private, by_staff=by_staff
         )
+        # A new try's answer gets the time of the press, so that the earlier answer's erasure skips it.
+        asked_at = time_of(question.retry.id) if question.retry else asked[0].at
         answer = {
             "kind": "answer",
             "id": f"{question.id}-answer",
             "text": exchange.answer[:LONGEST],
             "speaker": question.bot_name,
-            "at": asked[0].at + 0.001,
+            "at": asked_at + 0.001,
         }
         answered = quoting(asked[0].model_copy(update=answer), exchange.quotes)
         self._queue.enqueue(tx, asked if len(exchange.quotes) > _MOST_SOURCES else [*asked, answered])
