@@ -20,7 +20,7 @@ from kibitz_storage.servers import Servers
 from kibitz_storage.turns import TURNS
 from tests.support.helpdesk import FEE, KNOWN, UNKNOWN, DeskClub, pings, posted, tags
 from tests.support.memory import remembering_stack, set_opted_out
-from tests.support.model_server import Error
+from tests.support.model_server import Call, Error
 from tests.support.processes import eventually
 
 PARKING = ("Parking", "Where can I park my car?")
@@ -189,6 +189,24 @@ async def test_a_question_in_several_messages_is_one_case_even_if_the_first_has_
     (answer,) = posted(first.thread)
     assert answer.content.startswith("It is 42 euros") and beginning in club.prompt
     assert (second.thread, club.lounge.bot_messages) == (None, [])
+    assert [case.state for case in (await club.operator.call(ListCases())).cases] == ["answered"]
+
+
+@pytest.mark.parametrize("place", ["channel", "thread"])
+async def test_a_message_that_waits_behind_a_question_without_an_answer_is_answered_with_it(club, place):
+    """The gateway cannot join them: the model has begun, or the second is in another channel."""
+    await club.switch_on(club.lounge)
+    club.model.answer(Call("search_knowledge", {"query": "fee for children"}))
+    club.model.answer(gate := asyncio.Event(), "[NO_ANSWER]")
+    first = club.say(KNOWN[1], where=club.lounge)
+    await eventually(lambda: len(club.model.requests) == 2, timeout=30)
+    where = club.lounge if place == "channel" else first.thread
+    second = club.say("I mean the annual fee", where=where, age=a_second_after(first))
+    await eventually(lambda: Queue(club.stack.broker, TURNS).peek(str(second.id)))
+    gate.set()
+    await club.quiet()
+    (answer,) = posted(first.thread)
+    assert answer.content.startswith("It is 42 euros") and KNOWN[1] in club.prompt
     assert [case.state for case in (await club.operator.call(ListCases())).cases] == ["answered"]
 
 

@@ -12,6 +12,8 @@ from kibitz_contracts.memory import NOBODY
 OptionValue = str | int | float | bool | Attachment
 PIECE_PAUSE_SECONDS = 8
 """The longest pause between two messages of one question, or before a webhook's repost of it."""
+MOST_PIECES = 10
+"""How many messages can make up one question."""
 
 
 class Interaction(Contract):
@@ -85,7 +87,8 @@ class Question(Request):
     case_id: int | None = None
     """Set for the post that opens a help-desk case, and for its poster's follow-ups."""
     mentions_bot: bool = True
-    """False for a message in a case that did not address the bot."""
+    """Whether it is answered even if the bot has left its case. It is always true outside a case, also
+    without a mention. In a case, it needs a mention, a reply to the bot or the prefix."""
 
     @property
     def pieces(self) -> tuple[Message, ...]:

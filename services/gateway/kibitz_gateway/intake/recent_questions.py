@@ -11,7 +11,7 @@ import discord
 from cachetools import TTLCache
 
 from kibitz_contracts.chat import Message
-from kibitz_contracts.jobs import PIECE_PAUSE_SECONDS, Question
+from kibitz_contracts.jobs import MOST_PIECES, PIECE_PAUSE_SECONDS, Question
 from kibitz_contracts.replies import Destination, Reply
 from kibitz_contracts.snowflakes import time_of
 from kibitz_gateway.delivery.typing_indicator import TypingIndicator
@@ -24,7 +24,6 @@ from kibitz_storage.turns import Reason, Turns, resubmit
 
 PLURALKIT_ID = 466378653216014359
 """Its reposts are taken at once. Another webhook's counts only when the original is deleted."""
-MOST_PIECES = 10
 _CHANNELS = 10_000
 _LONGEST_PROXY_TAGS = 100
 _MENTION = re.compile(r"<@[!&]?\d+>")

@@ -37,7 +37,8 @@ class OutcomeRecorder:
 
     def on_unanswered(self, tx: Transaction, request: Request, reason: Reason) -> None:
         """After a failed "Try again", the question still has its earlier answer."""
-        if reason is not Reason.DELETED and not request.retry and self._is_public_question(request):
+        is_gone = reason in (Reason.DELETED, Reason.SUPERSEDED)
+        if not (is_gone or request.retry) and self._is_public_question(request):
             note_outcome(tx, request.id, request.member.id, request.place, reason)
 
     def _is_public_question(self, request: Request) -> bool:

@@ -47,7 +47,14 @@ def setup(app: App) -> None:
     config, events = app.config, CaseEvents(app.broker)
     cases = Cases(app.broker, app.database) if app.database else None
     turns = CaseTurns(
-        cases, events, app.chat, app.hooks, app.publisher, config.helpdesk, app.boundary.on_unanswered
+        cases,
+        events,
+        app.turns,
+        app.chat,
+        app.hooks,
+        app.publisher,
+        config.helpdesk,
+        app.boundary.on_unanswered,
     )
     app.hooks.before_turn["case"] = turns.admit
     app.hooks.prompt_sources.append(CasePrompt(app.providers))

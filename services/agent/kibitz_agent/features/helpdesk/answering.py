@@ -25,7 +25,7 @@ from kibitz_agent.workflow.chat import Chat
 from kibitz_agent.workflow.hooks import Answer, History, Hooks, PromptText
 from kibitz_contracts.chat import Message, Place
 from kibitz_contracts.helpdesk import Case, CaseEvent, EventType, HandOver
-from kibitz_contracts.jobs import PIECE_PAUSE_SECONDS, Question, Request
+from kibitz_contracts.jobs import MOST_PIECES, PIECE_PAUSE_SECONDS, Question, Request
 from kibitz_contracts.replies import Destination, Part, Reply
 from kibitz_contracts.small_talk import is_thanks
 from kibitz_contracts.snowflakes import time_of
@@ -34,7 +34,7 @@ from kibitz_runtime.queue.job import POSTPONED
 from kibitz_storage import Transaction
 from kibitz_storage.cases import CaseEvents
 from kibitz_storage.traces import TraceEvent, mark
-from kibitz_storage.turns import Reason, count_unanswered
+from kibitz_storage.turns import Reason, Turns, count_unanswered
 
 PROMPT = (files(__package__) / "prompt.md").read_text("utf-8").strip()
 QUESTION_LENGTH = 400
@@ -78,6 +78,7 @@ class CaseTurns:
     _cases: Cases | None
     """None without a database. The bot then answers only those who mention it."""
     _events: CaseEvents
+    _turns: Turns
     _chat: Chat
     _hooks: Hooks
     _publisher: Publisher
@@ -156,11 +157,29 @@ class CaseTurns:
         """If a search failed, the documents may hold the answer, so the helpers are not called."""
         if had_outage(turn):
             await self._end(turn, Reason.FAILED, notice=_about_outage(SEARCH_DOWN, turn))
+        elif await self._join_to_next(turn.request):
+            await self._end(turn, Reason.SUPERSEDED)
         elif (seconds := _may_go_on_for(turn.request, case)) > 0 and POSTPONED not in turn.job.journal:
             await turn.job.postpone(seconds)
         else:
             return self._hand_over(turn, history, case, reason)
         return None
+
+    async def _join_to_next(self, question: Question) -> bool:
+        """If the poster's next message waits behind this one, have both answered together.
+
+        After a hand-over, the bot would leave that message to the helpers, even if it knows the answer.
+        """
+        for waiting in await self._turns.unfinished_in(question.place.channel_id):
+            if (
+                isinstance(waiting, Question)
+                and waiting.case_id == question.case_id
+                and waiting.id > question.id
+            ):
+                pieces = {piece.id: piece for piece in (*question.pieces, *waiting.preceding)}
+                joined = waiting.model_copy(update={"preceding": tuple(pieces.values())})
+                return len(pieces) < MOST_PIECES and await self._turns.queue.replace(str(waiting.id), joined)
+        return False
 
     def _hand_over(self, turn: Turn[Question], history: History, case: Case, reason: HandOver) -> Answer:
         mark(TraceEvent.HANDED_OVER, reason=reason)
