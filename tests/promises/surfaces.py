@@ -28,7 +28,7 @@ RELEASED_AS = {
     "AskStatus": "AskStanding",
     "CommandRequest": "Command",
     "CrawlEntry": "Visit",
-    "EndpointStatus": "EndpointStanding",
+    "EndpointHealth": "EndpointStanding",
     "FloodEntry": "Line",
     "GatewayOutcome": "Outcome",
     "OperationOutcome": "Outcome",

@@ -30,21 +30,30 @@ class AskStatus(Document):
     kind: Literal["ask-standing"] = "ask-standing"
 
 
-class EndpointStatus(Contract):
+class EndpointHealth(Contract):
+    """One model at one endpoint."""
+
     endpoint: str
+    """Such as `home/1`."""
     model: str
     in_flight: int
+    """The running calls at this endpoint, across all its models."""
     max_concurrency: int | None
     retry_seconds: float | None
     """While its circuit breaker is open, the time until it is tried again."""
     fault: str
+    """What opened the breaker, such as `rate_limited`."""
+
+    @property
+    def healthy(self) -> bool:
+        return self.retry_seconds is None
 
 
 class AgentStatus(Document):
     """The parts of `kibitz status` that only an agent knows, because they depend on its configuration."""
 
     kind: Literal["standing"] = "standing"
-    endpoints: tuple[EndpointStatus, ...]
+    endpoints: tuple[EndpointHealth, ...]
     spending: dict[str, str]
     """The whole bot's spending as text, for the `day` and the `month`."""
 

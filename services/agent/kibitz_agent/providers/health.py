@@ -6,26 +6,7 @@ from dataclasses import dataclass
 from kibitz_agent.providers.model import ConfiguredModel
 from kibitz_agent.providers.plan import source
 from kibitz_agent.providers.slots import EndpointSlots
-
-
-@dataclass(frozen=True)
-class EndpointHealth:
-    """One model at one endpoint."""
-
-    endpoint: str
-    """Such as `home/1`."""
-    model: str
-    in_flight: int
-    """The running calls at this endpoint, across all its models."""
-    max_concurrency: int | None
-    retry_seconds: float | None
-    """While its breaker is open, the time until it is tried again."""
-    fault: str
-    """What opened the breaker, such as `rate_limited`."""
-
-    @property
-    def healthy(self) -> bool:
-        return self.retry_seconds is None
+from kibitz_contracts.operations import EndpointHealth
 
 
 @dataclass(frozen=True)
@@ -43,6 +24,13 @@ async def read_health(models: Iterable[ConfiguredModel], slots: EndpointSlots) -
     rows = await slots.status([(endpoint.id, source(model, endpoint)) for model, endpoint in pairs])
     providers: dict[str, list[EndpointHealth]] = {}
     for (model, endpoint), (busy, retry, fault) in zip(pairs, rows, strict=True):
-        health = EndpointHealth(endpoint.id, model.name, busy, endpoint.max_concurrency, retry, fault)
+        health = EndpointHealth(
+            endpoint=endpoint.id,
+            model=model.name,
+            in_flight=busy,
+            max_concurrency=endpoint.max_concurrency,
+            retry_seconds=retry,
+            fault=fault,
+        )
         providers.setdefault(model.provider, []).append(health)
     return [ProviderHealth(name, tuple(endpoints)) for name, endpoints in providers.items()]

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from kibitz_cli.reports.layout import columns, duration
-from kibitz_contracts.operations import EndpointStatus, Process
+from kibitz_contracts.operations import EndpointHealth, Process
 from kibitz_runtime.queue.counts import Count
 from kibitz_storage.status import Status, failed_checks
 
@@ -32,7 +32,7 @@ def _queue(count: Count) -> tuple[object, ...]:
     return count.queue, count.ready, count.behind, count.running, wait, count.dead_letters
 
 
-def _endpoint(endpoint: EndpointStatus) -> tuple[object, ...]:
+def _endpoint(endpoint: EndpointHealth) -> tuple[object, ...]:
     in_use = f"{endpoint.in_flight}" + (f" of {endpoint.max_concurrency}" if endpoint.max_concurrency else "")
     state = "up"
     if endpoint.retry_seconds is not None:

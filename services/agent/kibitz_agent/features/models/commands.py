@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from kibitz import ExtensionContext, Hub
 from kibitz_agent.features.models.operations import Models
 from kibitz_agent.features.models.usage_history import DAYS, RecentUsage, UsageHistory
-from kibitz_agent.providers import EndpointHealth
 from kibitz_agent.workflow.commands import Respond, for_admins, matching, quick
 from kibitz_agent.workflow.extensions.context import TurnContext
 from kibitz_agent.workflow.render import Render
+from kibitz_contracts.operations import EndpointHealth
 from kibitz_storage.budgets import Amount, Statement
 from kibitz_storage.sql import DatabaseDown
 

@@ -1,12 +1,11 @@
 """What only an agent can say of the deployment, since it knows the endpoints and the caps."""
 
 from collections.abc import AsyncIterator
-from dataclasses import asdict
 
 from kibitz_agent.features.monitoring.spending import in_words, used_shares
-from kibitz_agent.providers import EndpointHealth, Providers
+from kibitz_agent.providers import Providers
 from kibitz_agent.providers.failures import Fault
-from kibitz_contracts.operations import AgentStatus, AskStatus, EndpointStatus
+from kibitz_contracts.operations import AgentStatus, AskStatus, EndpointHealth
 from kibitz_runtime.alerts import Alert
 from kibitz_runtime.queue import Job
 from kibitz_storage.budgets import Statement
@@ -22,7 +21,7 @@ class HealthMonitor:
     async def standing(self, _: AskStatus, __: Job) -> AgentStatus:
         statements = await self._providers.ledger.statements("bot")
         return AgentStatus(
-            endpoints=tuple(EndpointStatus(**asdict(health)) for health in await self._endpoints()),
+            endpoints=tuple(await self._endpoints()),
             spending={statement.period: in_words(statement) for statement in statements},
         )
 
