@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from kibitz_agent.core.text.markup import plain
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.query import CONTEXT_LENGTH, Query
 from kibitz_agent.search.embedders import LocalEmbedder
 from kibitz_agent.search.reranker import MOST_TOKENS, Reranker
@@ -66,7 +66,7 @@ def aws_page(guide, file):
     markdown = file.read_text("utf-8", errors="replace")
     heading = re.match(r"\s*# (.*?)(?:<a name.*)?\n", markdown)
     title = plain(heading[1]).strip() if heading else file.name
-    return Page(path=f"{guide}/{file.name}", title=title, markdown=markdown)
+    return SourcePage(path=f"{guide}/{file.name}", title=title, markdown=markdown)
 
 
 def misspelt(question):
@@ -88,7 +88,7 @@ def read_mtrag(folder, half):
     corpora, cases = {}, []
     for task in tasks:
         for each in task["contexts"]:
-            page = Page(path=each["document_id"], title=each.get("title") or "", markdown=each["text"])
+            page = SourcePage(path=each["document_id"], title=each.get("title") or "", markdown=each["text"])
             corpora.setdefault(task["Collection"], {})[page.path] = page
         is_answerable = task["answerability"][0] in ("ANSWERABLE", "PARTIAL")
         if is_answerable and zlib.crc32(task["conversation_id"].encode()) % 2 == half:

@@ -4,7 +4,7 @@ import pytest
 
 from kibitz import Memory, Scope
 from kibitz_agent.knowledge.index import KnowledgeIndex
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.search.queued import QueuedStore
 from kibitz_contracts.memory import Source
 from kibitz_contracts.servers import Change
@@ -93,7 +93,7 @@ async def test_the_model_can_look_again_and_cite_what_it_finds(club):
 
 
 async def test_a_source_for_the_staff_reaches_neither_the_prompt_nor_the_tool_elsewhere(club):
-    secret = Page(path="keys", title="Keys", markdown="The admin password of the server is swordfish.")
+    secret = SourcePage(path="keys", title="Keys", markdown="The admin password of the server is swordfish.")
     await add_pages(club, [secret], club.lounge.id)
     question = "What is the admin password of the server?"
     club.model.script = lambda body: (

@@ -35,6 +35,7 @@ RELEASED_AS = {
     "PlaceDeleted": "Gone",
     "RecallRecord": "Behind",
     "RedactedLetter": "Textless",
+    "SourcePage": "Page",
 }
 """Stored classes that were renamed, each with its name in contracts.txt. The name itself is never stored."""
 MADE_OPTIONAL = {"chat message", "deep message", "diagram description"}

@@ -28,7 +28,7 @@ from kibitz_agent.knowledge.crawl import addresses
 from kibitz_agent.knowledge.crawl.visiting import digest_of
 from kibitz_agent.knowledge.formats.markdown import read_markdown
 from kibitz_agent.knowledge.formats.sitemaps import read_listing
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.sections import link_to, sections_of
 from kibitz_agent.rendering import as_text, mermaid_sources
 from kibitz_agent.rendering.figures import Figure, find_figures
@@ -88,7 +88,7 @@ def figures(text):
 
 
 def sections(text):
-    page = Page(path="a", title="A", markdown=text, url=SITE)
+    page = SourcePage(path="a", title="A", markdown=text, url=SITE)
     return [(section.text, link_to(section.location)) for section in sections_of(page)]
 
 

@@ -1,6 +1,6 @@
 """The manual of a made-up chess server."""
 
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 
 INSTALL, PORTS = "https://gambit.example/install", "https://gambit.example/ports"
 PORT = "The server listens on port 7431 unless you set another."
@@ -20,6 +20,8 @@ _TEXTS = {
     "Membership": "## Cost\nMembership costs 42 euros a year.\n## Tournaments\nWe play every Thursday.",
 }
 PAGES = [
-    Page(path=title.lower(), title=title, url=f"https://gambit.example/{title.lower()}", markdown=markdown)
+    SourcePage(
+        path=title.lower(), title=title, url=f"https://gambit.example/{title.lower()}", markdown=markdown
+    )
     for title, markdown in _TEXTS.items()
 ]

@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.query import Query
 from kibitz_agent.providers.tokens import text_tokens
 from kibitz_agent.search.embedders import LocalEmbedder
@@ -71,8 +71,8 @@ async def test_a_page_is_replaced_and_removed_without_touching_its_neighbours(ap
     index = app.knowledge_index
     await add(app, PAGES)
     await add(app, PAGES[:2], source_id=SOURCE + 1)
-    await index.replace_pages(GUILD, SOURCE, [Page(path="ports", title="Ports", markdown="Port 1.")])
-    await add(app, [Page(path="ports", title="Ports", markdown="Port 2.")])
+    await index.replace_pages(GUILD, SOURCE, [SourcePage(path="ports", title="Ports", markdown="Port 1.")])
+    await add(app, [SourcePage(path="ports", title="Ports", markdown="Port 2.")])
     await index.remove_pages(GUILD, SOURCE, ["install"])
     await settled(app.broker)
     assert [each.text for each in await index.sections(GUILD, SOURCE, "ports")] == ["Port 2."]
@@ -94,7 +94,7 @@ async def test_a_changed_page_is_found_in_its_old_form_until_the_new_one_is_in(a
 
     monkeypatch.setattr(MemoryQueue, "deliver", late)
     await app.knowledge_index.replace_pages(
-        GUILD, SOURCE, [Page(path="ports", title="Ports", markdown="Port 1.")]
+        GUILD, SOURCE, [SourcePage(path="ports", title="Ports", markdown="Port 1.")]
     )
     await eventually(Queue(app.broker, STORE).is_empty)
     found = await texts(app, "Which port does the server listen on?")
@@ -105,7 +105,7 @@ async def test_a_changed_page_is_found_in_its_old_form_until_the_new_one_is_in(a
 
 
 async def test_an_approved_answer_goes_with_its_author(app):
-    await add(app, [*PAGES, Page(path="faq", title="FAQ", markdown="Castle early.", author_id=7)])
+    await add(app, [*PAGES, SourcePage(path="faq", title="FAQ", markdown="Castle early.", author_id=7)])
     await app.knowledge_index.erase(Erasure(Owner.MEMBER, frozenset({7})))
     await settled(app.broker)
     assert {each.location.path for each in await app.knowledge_index.sections(GUILD, SOURCE)} == {
@@ -123,7 +123,7 @@ async def test_words_are_found_while_vectors_wait_and_servers_take_turns_at_thos
         return [[1.0] * 384 for _ in texts]
 
     monkeypatch.setattr(LocalEmbedder, "documents", slow)
-    large = [Page(path=str(number), title="Games", markdown=f"Game {number}.") for number in range(130)]
+    large = [SourcePage(path=str(number), title="Games", markdown=f"Game {number}.") for number in range(130)]
     await app.knowledge_index.replace_pages(2, SOURCE + 1, large)
     await app.knowledge_index.replace_pages(GUILD, SOURCE, PAGES)
 
@@ -176,7 +176,8 @@ async def test_an_extensions_store_serves_without_a_reranker_within_the_token_li
         broker, tmp_path, memory=memory, extension=lambda hub: hub.add_store("plain", PlainStore())
     ) as app:
         tables = [
-            Page(path=str(n), title="Data", markdown=f"```\n{f'row {n} 1.5 ' * 400}\n```") for n in range(6)
+            SourcePage(path=str(n), title="Data", markdown=f"```\n{f'row {n} 1.5 ' * 400}\n```")
+            for n in range(6)
         ]
         await add(app, PAGES + tables)
         (hit,) = (await search(app, "port 7431")).passages

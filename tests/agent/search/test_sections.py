@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.sections import LONGEST, LONGEST_BLOCK, SHORTEST, label_of, link_to, sections_of
 
 URL = "https://docs.example/guide/install/"
@@ -13,7 +13,7 @@ PARAGRAPH = "The knight leaps while the bishop waits. " * 10
 
 
 def cut(markdown, url=URL):
-    return sections_of(Page(path="install", title="Install", url=url, markdown=markdown))
+    return sections_of(SourcePage(path="install", title="Install", url=url, markdown=markdown))
 
 
 def test_a_section_has_the_headings_above_it_and_the_nearest_anchor():

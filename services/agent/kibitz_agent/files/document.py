@@ -12,7 +12,7 @@ PAGE_BREAK = "\f"
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedDocument:
     title: str
     """Empty if it names none."""
     markdown: str = field(repr=False)

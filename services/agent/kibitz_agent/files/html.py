@@ -11,7 +11,7 @@ from bs4 import Tag
 from lxml.html import HtmlElement
 from markdownify import MarkdownConverter
 
-from kibitz_agent.files.document import Document, fenced
+from kibitz_agent.files.document import ParsedDocument, fenced
 from kibitz_agent.files.main_content import main_content
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -26,7 +26,7 @@ _PLACEHOLDER = re.compile(r"\bloading\b|javascript|please wait", re.IGNORECASE)
 _PLACEHOLDER_LENGTH = 200
 
 
-def read_html(html: str, url: str = "") -> Document:
+def read_html(html: str, url: str = "") -> ParsedDocument:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
     page = lxml.html.document_fromstring(html.encode(errors="replace").strip() or b"<p>", parser=parser)
     base = _absolute(url, page.xpath("string(//base/@href)")) or url
@@ -43,7 +43,7 @@ def read_html(html: str, url: str = "") -> Document:
     heading = next((each.text_content() for each in main.iter("h1")), "")
     markdown = markdown_of(main, base)
     needs_script = has_script and _is_placeholder(markdown)
-    return Document(
+    return ParsedDocument(
         title=_one_line(heading) or _one_line(page_title),
         markdown="" if needs_script else markdown,
         links=links,

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import chain
 
 from kibitz_agent.history.queries import iso_time
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.sections import label_of, sections_of
 from kibitz_agent.search.memories import KNOWLEDGE
 from kibitz_agent.search.queued import BATCH, QueuedStore
@@ -36,7 +36,7 @@ class KnowledgeIndex(RecordStore):
         self._broker = broker
         self._on_added = on_added
 
-    async def replace_pages(self, guild_id: int, source_id: int, pages: Sequence[Page]) -> list[int]:
+    async def replace_pages(self, guild_id: int, source_id: int, pages: Sequence[SourcePage]) -> list[int]:
         """Add pages in place of any with the same paths, and return how many sections each has.
 
         Every page given is embedded again, so give only those that have changed.
@@ -93,7 +93,7 @@ def _sections_before(at: float, guild_id: int, source_id: int, paths: Iterable[s
     return Scope(space_id=guild_id, kinds=KNOWLEDGE, source_ids=ids, before=at) if ids else None
 
 
-def as_memories(guild_id: int, source_id: int, page: Page, at: float) -> list[Memory]:
+def as_memories(guild_id: int, source_id: int, page: SourcePage, at: float) -> list[Memory]:
     """A page's sections, as any store can keep them."""
     page_id = _id_of(source_id, page.path)
     source_ids = (source_id, page_id, *(_id_of(*owner) for owner in page.goes_with))

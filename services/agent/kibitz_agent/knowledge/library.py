@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from kibitz_agent.knowledge.index import KnowledgeIndex
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_storage import Lifecycle, Owner
 from kibitz_storage.registry import BackupRule
 from kibitz_storage.sql import Database, id_column, table, upsert
@@ -84,7 +84,7 @@ class Library:
         self._index = index
         self._database = database
 
-    async def put(self, guild_id: int, source_id: int, pages: Sequence[Page]) -> Stored:
+    async def put(self, guild_id: int, source_id: int, pages: Sequence[SourcePage]) -> Stored:
         """Add some dozens of pages at most. Each replaces the one with its path, unless it is unchanged."""
         digests = {page.path: hashlib.sha256(page.model_dump_json().encode()).hexdigest() for page in pages}
         before = await self._digests(guild_id, source_id, digests)
@@ -140,9 +140,9 @@ class Library:
         query = summaries.where(_of(guild_id, source_id)).order_by(PAGES.c.path).offset(start).limit(count)
         return [PageSummary(*row) for row in await self._rows(query)]
 
-    async def page(self, guild_id: int, source_id: int, path: str) -> Page | None:
+    async def page(self, guild_id: int, source_id: int, path: str) -> SourcePage | None:
         rows = await self._rows(select(PAGES).where(_of(guild_id, source_id), PAGES.c.path == path))
-        return next((Page(**row._asdict(), author_id=row.member_id) for row in rows), None)
+        return next((SourcePage(**row._asdict(), author_id=row.member_id) for row in rows), None)
 
     async def _digests(self, guild_id: int, source_id: int, paths: Collection[str]) -> dict[str, str]:
         query = select(*PAGES.c["path", "digest"]).where(_of(guild_id, source_id), PAGES.c.path.in_([*paths]))

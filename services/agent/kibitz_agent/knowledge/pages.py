@@ -6,7 +6,7 @@ from kibitz_contracts.base import Contract
 from kibitz_storage.owned_keys import OwnerId
 
 
-class Page(Contract):
+class SourcePage(Contract):
     path: str
     """What identifies it within its source: an address, a path in an archive, or a file's name."""
     title: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from kibitz_agent.files import Unreadable
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.parser import Parser
 from kibitz_contracts.memory import Source
 from kibitz_storage import Transaction
@@ -30,7 +30,7 @@ class SyncStep:
 
 @dataclass
 class Batch:
-    pages: list[Page] = field(default_factory=list)
+    pages: list[SourcePage] = field(default_factory=list)
     """Changed or not."""
     skipped: dict[str, str] = field(default_factory=dict)
     """Paths, each with a sentence that says why."""

@@ -14,7 +14,7 @@ from kibitz_agent.core.text.code import outside_code
 from kibitz_agent.core.text.markup import ESCAPE, LINK, plain
 from kibitz_agent.core.text.splitter import split
 from kibitz_agent.files.document import PAGE_BREAK
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_contracts.memory import Location
 
 LONGEST = 1200
@@ -45,7 +45,7 @@ class _Block:
     """Of a heading; 0 for anything else."""
 
 
-def sections_of(page: Page) -> list[TextSection]:
+def sections_of(page: SourcePage) -> list[TextSection]:
     sheets = page.markdown.split(PAGE_BREAK)
     sections: list[TextSection] = []
     headings: dict[int, str] = {}

@@ -12,7 +12,7 @@ from kibitz import Hub, Notice
 from kibitz.handlers import Handler
 from kibitz.ownership import running
 from kibitz_agent.features.extensions.guard import is_cancelled, log_failure
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.readers import NO_TEXT, SERVER_IS_FULL, Batch, SyncStep, cut_note
 from kibitz_contracts.base import Contract
 from kibitz_runtime.broker import Broker
@@ -94,6 +94,6 @@ class ExtensionReader:
             elif path not in step.known and (room := room - 1) < 0:
                 batch.skipped[path] = SERVER_IS_FULL
             else:
-                batch.pages.append(Page(path=path, title=page.title, markdown=text, url=page.url))
+                batch.pages.append(SourcePage(path=path, title=page.title, markdown=text, url=page.url))
                 batch.notes += [cut_note(path, self._max_chars)] * (text != page.text)
         return batch

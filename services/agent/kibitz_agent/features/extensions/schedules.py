@@ -35,7 +35,7 @@ class CallDue(Document):
 
 
 @dataclass(frozen=True)
-class Call:
+class ScheduledCall:
     handler: str
     args: list[Any]
     origin: Origin
@@ -97,13 +97,15 @@ class Schedules:
             for row in rows
         ]
 
-    async def find(self, run_id: str) -> Call | None:
+    async def find(self, run_id: str) -> ScheduledCall | None:
         async with self._tables.read() as sql:
             row = (await sql.execute(select(SCHEDULES).where(SCHEDULES.c.run_id == run_id))).first()
         if row is None:
             return None
         origin = Origin.model_validate_json(row.origin)
-        return Call(full_name(row.extension, row.function), json.loads(row.args), origin, bool(row.cron))
+        return ScheduledCall(
+            full_name(row.extension, row.function), json.loads(row.args), origin, bool(row.cron)
+        )
 
     async def finish(self, run_id: str, repeat: Cron | None) -> None:
         """A cron schedule goes on from now, so that the runs which downtime has missed count as one."""

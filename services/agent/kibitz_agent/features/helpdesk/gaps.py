@@ -29,7 +29,7 @@ COVERED_FROM = 0.5
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _UnansweredCase:
     question: CaseQuestion
     case: Case
 
@@ -69,7 +69,7 @@ class Gaps:
         left_out = len(groups) - closed - len(gaps)
         return GapList(gaps=tuple(gaps), left_out=left_out, closed=closed, is_partial=is_partial)
 
-    async def _unsettled(self, desk_ids: Collection[int]) -> list[_Asked]:
+    async def _unsettled(self, desk_ids: Collection[int]) -> list[_UnansweredCase]:
         """Those of cases that were handed over, without the questions of members who have opted out."""
         newest = (
             select(QUESTIONS)
@@ -85,9 +85,15 @@ class Gaps:
             rows = await sql.execute(select(CASES).where(CASES.c.message_id.in_(questions)))
         cases = sorted(map(case_of, rows.mappings()), key=lambda case: (case.desk_id, -case.id))
         choices = await Privacy(self._broker).choices(case.poster_id for case in cases)
-        return [_Asked(questions[case.id], case) for case in cases if case.poster_id not in choices.opted_out]
+        return [
+            _UnansweredCase(questions[case.id], case)
+            for case in cases
+            if case.poster_id not in choices.opted_out
+        ]
 
-    async def _by_meaning(self, guild_id: int, asked: Sequence[_Asked]) -> list[list[_Asked]]:
+    async def _by_meaning(
+        self, guild_id: int, asked: Sequence[_UnansweredCase]
+    ) -> list[list[_UnansweredCase]]:
         """Desk by desk, since each may have knowledge of its own."""
         groups = []
         for _, in_desk in groupby(asked, key=lambda each: each.case.desk_id):
@@ -100,7 +106,7 @@ class Gaps:
         source_ids = (await self._servers.get(question.guild_id)).knowledge_at(question.place)
         return await self._retriever.search(question.guild_id, source_ids, Query(question.text))
 
-    async def _close(self, group: Sequence[_Asked]) -> None:
+    async def _close(self, group: Sequence[_UnansweredCase]) -> None:
         async with self._database.begin() as sql:
             await sql.execute(
                 delete(QUESTIONS).where(QUESTIONS.c.case_id.in_(each.case.id for each in group))
@@ -135,13 +141,13 @@ def is_covered(results: Results, tried: Collection[str]) -> bool:
     return best.section.digest not in tried and (best.score is None or best.score >= COVERED_FROM)
 
 
-def _by_wording(asked: Sequence[_Asked]) -> list[list[_Asked]]:
-    groups: dict[tuple[int, str], list[_Asked]] = {}
+def _by_wording(asked: Sequence[_UnansweredCase]) -> list[list[_UnansweredCase]]:
+    groups: dict[tuple[int, str], list[_UnansweredCase]] = {}
     for each in asked:
         groups.setdefault((each.case.desk_id, each.question.text.casefold()), []).append(each)
     return [*groups.values()]
 
 
-def _gap_of(group: Sequence[_Asked]) -> Gap:
+def _gap_of(group: Sequence[_UnansweredCase]) -> Gap:
     cases = sorted((each.case for each in group), key=lambda case: case.id, reverse=True)
     return Gap(id=group[0].case.id, question=group[0].question.text, cases=tuple(cases))

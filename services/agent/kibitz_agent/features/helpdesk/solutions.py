@@ -15,7 +15,7 @@ from kibitz_agent.features.helpdesk.access import DeskAccess, may_help
 from kibitz_agent.features.helpdesk.operations import describe
 from kibitz_agent.features.helpdesk.records import BACKUP, CASES, QUESTIONS, case_of, owner_columns
 from kibitz_agent.knowledge.library import Library
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_contracts.chat import Level, Message, Place
 from kibitz_contracts.control import Done
 from kibitz_contracts.helpdesk import AudienceChanged, CaseEvent, message_url
@@ -225,13 +225,13 @@ class SolutionStore(RecordStore):
                 await sql.execute(delete(SOLUTIONS).where(SOLUTIONS.c.case_id == row.case_id))
 
 
-def page_of(origin: SolutionOrigin, question: str, answer: str) -> Page:
+def page_of(origin: SolutionOrigin, question: str, answer: str) -> SourcePage:
     question, answer = question.strip(), answer.strip()
     if not (question and answer):
         raise Notice("A solution needs both a question and an answer.")
     if len(question) > QUESTION_LENGTH or len(answer) > ANSWER_LENGTH:
         raise Notice(f"A question may have {QUESTION_LENGTH} characters, and an answer {ANSWER_LENGTH:,}.")
-    return Page(
+    return SourcePage(
         path=str(origin.case_id),
         title=question.splitlines()[0][:_TITLE_LENGTH],
         markdown=f"Question: {' '.join(question.split())}\n\nAnswer: {answer}",

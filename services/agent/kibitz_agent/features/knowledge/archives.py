@@ -11,7 +11,7 @@ from kibitz_agent.files import Unreadable
 from kibitz_agent.files.document import NEEDS_SCRIPT
 from kibitz_agent.knowledge.formats.paths import link_to
 from kibitz_agent.knowledge.formats.reading import read_compressed
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.readers import NO_TEXT, SERVER_IS_FULL, Batch, SyncStep, as_sentence, cut_note
 from kibitz_runtime.broker import Broker
 from kibitz_storage import Lifecycle, Owner, Value
@@ -93,5 +93,5 @@ class ArchiveReader:
             return
         url = link_to(path, step.source.url, document.slug) if step.source.url else None
         title = document.title or path
-        batch.pages.append(Page(path=path, title=title, url=url, markdown=document.markdown))
+        batch.pages.append(SourcePage(path=path, title=title, url=url, markdown=document.markdown))
         batch.notes += [cut_note(path, len(document.markdown))] if document.is_cut else []

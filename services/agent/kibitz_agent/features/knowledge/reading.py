@@ -8,13 +8,13 @@ from functools import partial
 
 from kibitz import Notice
 from kibitz_agent.files import Unreadable
-from kibitz_agent.files.document import NEEDS_SCRIPT, Document
+from kibitz_agent.files.document import NEEDS_SCRIPT, ParsedDocument
 from kibitz_agent.history.attachments import Attachments
 from kibitz_agent.knowledge.crawl.addresses import normalized, path_of
 from kibitz_agent.knowledge.crawl.visiting import ERROR_PAGE, is_error_page
 from kibitz_agent.knowledge.formats.archives import Unpacked, is_archive, unpack
 from kibitz_agent.knowledge.formats.reading import read_document
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.parser import Parser
 from kibitz_agent.knowledge.readers import Batch, SyncStep
 from kibitz_agent.web.fetcher import Fetcher
@@ -41,10 +41,10 @@ class SourceContent:
     media_type: str = ""
     charset: str | None = None
 
-    def as_page(self, document: Document, name: str) -> Page:
+    def as_page(self, document: ParsedDocument, name: str) -> SourcePage:
         """A citation shows the title. Without a link, the source's name says more about where to look."""
         url = normalized(self.url)
-        return Page(
+        return SourcePage(
             path=path_of(url) if url else name,
             title=(document.title if url else "") or name,
             url=self.url or None,
@@ -80,7 +80,7 @@ class ContentReader:
         except Unreadable as cause:
             raise _refusal(name, cause) from None
 
-    async def document(self, content: SourceContent, parser: Parser) -> Document:
+    async def document(self, content: SourceContent, parser: Parser) -> ParsedDocument:
         read = partial(read_document, content.file_name, content.data, max_chars=self._limits.file_characters)
         try:
             document = await parser.run(

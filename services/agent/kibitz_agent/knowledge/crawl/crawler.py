@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from yarl import URL
 
 from kibitz import Notice
-from kibitz_agent.files.document import NEEDS_SCRIPT, Document, absolute_links
+from kibitz_agent.files.document import NEEDS_SCRIPT, ParsedDocument, absolute_links
 from kibitz_agent.knowledge.crawl import addresses
 from kibitz_agent.knowledge.crawl.client import LONGEST_WAIT_SECONDS, NotYet, Robots, SiteClient
 from kibitz_agent.knowledge.crawl.frontier import ENDLESS, CrawlEntry, Frontier, Result
@@ -29,7 +29,7 @@ from kibitz_agent.knowledge.crawl.visiting import (
     is_folder_listing,
 )
 from kibitz_agent.knowledge.formats.sitemaps import Listing
-from kibitz_agent.knowledge.pages import Page
+from kibitz_agent.knowledge.pages import SourcePage
 from kibitz_agent.knowledge.readers import NO_TEXT, SERVER_IS_FULL, Batch, SyncStep, cut_note
 from kibitz_agent.web.fetcher import Fetcher, FetchSession
 from kibitz_runtime.broker import Broker
@@ -163,7 +163,7 @@ class _Crawl:
             raise Notice(f"It now leads to <{home.with_query(None)}>. If it has moved, add that address.")
         if len(known) > 1:
             probe = await self._downloader.visit(f"{home.scheme}://{scope}/{_MISSING_PAGE}", scope=scope)
-            if isinstance(probe, Downloaded) and isinstance(probe.content, Document):
+            if isinstance(probe, Downloaded) and isinstance(probe.content, ParsedDocument):
                 state.missing_digest = digest_of(probe.content.markdown)
         named = absolute_links(str(home.origin()), (await self._client.rules_of(home)).sitemaps)
         listings = [*named, *addresses.usual_listings(home, scope)]
@@ -241,7 +241,7 @@ class _Crawl:
         else:
             self._skip(path, missed.result, missed.reason, is_miss=bool(missed.tries))
 
-    def _take(self, path: str, url: URL, document: Document) -> bool:
+    def _take(self, path: str, url: URL, document: ParsedDocument) -> bool:
         """Returns whether its links are worth following."""
         digest = digest_of(document.markdown)
         if document.needs_script:
@@ -266,7 +266,9 @@ class _Crawl:
             self._state.misses_in_a_row = 0
             self._frontier.update(path, result=Result.TAKEN, digest=digest)
             title = document.title or url.raw_name or path
-            self._batch.pages.append(Page(path=path, title=title, url=str(url), markdown=document.markdown))
+            self._batch.pages.append(
+                SourcePage(path=path, title=title, url=str(url), markdown=document.markdown)
+            )
             self._batch.notes += [cut_note(path, len(document.markdown))] if document.is_cut else []
         return True
 
@@ -314,7 +316,7 @@ class _Crawl:
     def _is_healthy(self) -> bool:
         return 2 * self._frontier.results[Result.TAKEN] >= self._state.known_before
 
-    def _is_repeating(self, path: str, document: Document) -> bool:
+    def _is_repeating(self, path: str, document: ParsedDocument) -> bool:
         if self._frontier.visits[path].depth < _DEEP:
             return False
         shape = digest_of(addresses.without_counters(document.markdown))

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from yarl import URL
 
 from kibitz_agent.files import Unreadable
-from kibitz_agent.files.document import Document
+from kibitz_agent.files.document import ParsedDocument
 from kibitz_agent.knowledge.crawl.addresses import is_under, normalized, path_of
 from kibitz_agent.knowledge.crawl.client import Forbidden, SiteClient, asks_to_slow_down, is_passing
 from kibitz_agent.knowledge.crawl.frontier import Result
@@ -37,7 +37,7 @@ _LINK_TARGET = re.compile(r"\]\([^)\]\s]*\)")
 class Downloaded:
     url: URL
     """Where the redirects ended."""
-    content: Document | Listing
+    content: ParsedDocument | Listing
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class PageDownloader:
         for _ in range(MOST_REDIRECTS + 1):
             try:
                 content = await self._read(url, is_listing)
-                location = content.redirect if isinstance(content, Document) else None
+                location = content.redirect if isinstance(content, ParsedDocument) else None
                 if location is None or normalized(location) == url:
                     return Downloaded(url, content)
             except BadStatus as error:
@@ -79,7 +79,7 @@ class PageDownloader:
             url = target
         return Missed(Result.FAILED, TOO_MANY_REDIRECTS)
 
-    async def _read(self, url: URL, is_listing: bool) -> Document | Listing:
+    async def _read(self, url: URL, is_listing: bool) -> ParsedDocument | Listing:
         got = await self._client.get(url)
         if is_listing:
             return await self._parser.run(partial(read_listing, got.url, got.data))
@@ -111,13 +111,13 @@ def _missed(error: BadStatus) -> Missed:
     )
 
 
-def is_error_page(document: Document) -> bool:
+def is_error_page(document: ParsedDocument) -> bool:
     """Some sites say "Not found" or "Under maintenance" with status 200. A page about an error says more."""
     is_bare = len(document.markdown) < _ERROR_PAGE_LENGTH and "##" not in document.markdown
     return is_bare and bool(_ERROR_TITLE.match(document.title or document.markdown))
 
 
-def is_folder_listing(document: Document) -> bool:
+def is_folder_listing(document: ParsedDocument) -> bool:
     """What a web server shows for a folder with no page of its own."""
     return document.title.startswith(("Index of /", "Directory listing for /"))
 

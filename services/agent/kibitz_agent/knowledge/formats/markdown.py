@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from kibitz_agent.files.document import Document, absolute_links
+from kibitz_agent.files.document import ParsedDocument, absolute_links
 
 _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(\s*(?:#.*\n\s*)*[\w-]+ *[:=](?s:.*?))\n(?:\1|\.\.\.)[ \t]*(?:\n|$)"
@@ -40,7 +40,7 @@ _TITLE = re.compile(r"^# ++(.+?)(?<![ \t])(?: +#+| *\{#[^{\n]*\})?[ \t]*$", re.M
 _LINK = re.compile(r"\]\(<?([^\s)>]+)")
 
 
-def read_markdown(text: str, *, url: str = "") -> Document:
+def read_markdown(text: str, *, url: str = "") -> ParsedDocument:
     front = _FRONT_MATTER.match(text)
     fields = front[2] if front else ""
     body = "\n".join(_without_indented_boxes(text[front.end() if front else 0 :].split("\n")))
@@ -54,7 +54,9 @@ def read_markdown(text: str, *, url: str = "") -> Document:
     if title and markdown and not heading:
         markdown = "\n\n".join(filter(None, [f"# {title} {{#}}", _field(fields, "description"), markdown]))
     links = absolute_links(url, (link for link in _LINK.findall(prose) if "[" not in link)) if url else ()
-    return Document(title, markdown, links=links, slug=_field(fields, "slug") or _field(fields, "id") or None)
+    return ParsedDocument(
+        title, markdown, links=links, slug=_field(fields, "slug") or _field(fields, "id") or None
+    )
 
 
 def _field(front_matter: str, name: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from kibitz_agent.files.content import Text, Unreadable, parsing
-from kibitz_agent.files.document import PAGE_BREAK, Document, fenced
+from kibitz_agent.files.document import PAGE_BREAK, ParsedDocument, fenced
 from kibitz_agent.files.file_types import read_file
 
 HTML = (".html", ".htm", ".xhtml")
@@ -33,7 +33,7 @@ def read_document(
     url: str = "",
     media_type: str = "",
     charset: str | None = None,
-) -> Document:
+) -> ParsedDocument:
     """Raises `Unreadable`. Each reader is imported on use, since most sources need only one."""
     lowered = name.lower()
     is_html = media_type in HTML_TYPES or (not media_type and lowered.endswith(HTML))
@@ -53,7 +53,7 @@ def read_document(
     )
 
 
-def read_compressed(name: str, compressed: bytes, *, max_chars: int) -> Document:
+def read_compressed(name: str, compressed: bytes, *, max_chars: int) -> ParsedDocument:
     """For a file as `unpack` gives it."""
     return read_document(name, zlib.decompress(compressed), max_chars=max_chars)
 
@@ -62,7 +62,7 @@ def _starts_as_html(name: str, data: bytes) -> bool:
     return not name.endswith(MARKDOWN) and bool(_STARTS_AS_HTML.match(data, 0, 200))
 
 
-def _read_text(name: str, text: str, media_type: str, url: str) -> Document:
+def _read_text(name: str, text: str, media_type: str, url: str) -> ParsedDocument:
     if name.endswith(RST):
         from kibitz_agent.knowledge.formats.rst import read_rst
 
@@ -74,9 +74,9 @@ def _read_text(name: str, text: str, media_type: str, url: str) -> Document:
         with parsing("Markdown file"):
             return read_markdown(text, url=url)
     if (suffix := PurePosixPath(name).suffix) in _CODE:  # or its comments would pass for headings
-        return Document("", fenced(text, suffix[1:]))
+        return ParsedDocument("", fenced(text, suffix[1:]))
     first_heading = re.match(r"\s*# +(.+)", text)
-    return Document(first_heading[1].strip() if first_heading else "", text)
+    return ParsedDocument(first_heading[1].strip() if first_heading else "", text)
 
 
 def _decoded(name: str, data: bytes, media_type: str, charset: str | None) -> str:

@@ -9,7 +9,7 @@ from docutils.core import publish_parts
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.parsers.rst.languages import en
 
-from kibitz_agent.files.document import Document
+from kibitz_agent.files.document import ParsedDocument
 from kibitz_agent.files.html import markdown_of
 
 _SETTINGS = {
@@ -33,7 +33,7 @@ _OPTION = re.compile(r":[\w-]+:( |$)")
 _TITLED_TARGET = re.compile(r"(.+?)(?<!\s)\s*<[^<>]+>", re.DOTALL)
 
 
-def read_rst(text: str) -> Document:
+def read_rst(text: str) -> ParsedDocument:
     for name in set(re.findall(r"\.\. +([\w:.-]+?) ?::", text.lower())):
         if name not in en.directives or name in _CODE | _SILENT_BUILT_IN | {"class"}:
             directives.register_directive(name, _AnyDirective)
@@ -46,7 +46,7 @@ def read_rst(text: str) -> Document:
     for block in content.xpath(".//pre[contains(@class, 'code ')]"):
         block.set("data-language", block.get("class").split()[1])
     title = " ".join(content.xpath("string(.//h1)").split())
-    return Document(title, markdown_of(content))
+    return ParsedDocument(title, markdown_of(content))
 
 
 class _AnyDirective(Directive):
