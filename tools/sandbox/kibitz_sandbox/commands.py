@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from kibitz_sandbox.errors import DiscordError, ErrorCode, invalid
 from kibitz_sandbox.messages import File
-from kibitz_sandbox.model import Channel, Json, Role, User, World
+from kibitz_sandbox.model import Channel, Json, World
+from kibitz_sandbox.users import Role, User
 
 SLASH, MESSAGE_MENU = 1, 3
 MAX_COMMANDS = {SLASH: 100, MESSAGE_MENU: 15}

@@ -1,8 +1,9 @@
 """The demo server that `kibitz up` shows, with its people, roles and channels."""
 
-from kibitz_sandbox.model import Channel, User
+from kibitz_sandbox.model import Channel
 from kibitz_sandbox.permissions import Permission
 from kibitz_sandbox.sandbox import Sandbox
+from kibitz_sandbox.users import User
 
 MODERATE = Permission.MANAGE_MESSAGES | Permission.MANAGE_THREADS | Permission.PIN_MESSAGES
 

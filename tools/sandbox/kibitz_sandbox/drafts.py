@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, InstanceOf, model_validator
 
 from kibitz_sandbox.messages import File, MessageType
-from kibitz_sandbox.model import Json, Message, Ping
+from kibitz_sandbox.model import Json, Message
+from kibitz_sandbox.users import Ping
 
 MENTION = re.compile(r"<@!?(?P<user>\d{1,20})>|<@&(?P<role>\d{1,20})>|@everyone|@here")
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from kibitz_sandbox import posting
+from kibitz_sandbox.channels import ChannelType, Tag
 from kibitz_sandbox.drafts import Draft
 from kibitz_sandbox.errors import DiscordError, ErrorCode, invalid
-from kibitz_sandbox.model import Channel, ChannelType, Message, Tag, User
+from kibitz_sandbox.model import Channel, Message
 from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.users import User
 
 MAX_TAGS = 5
 

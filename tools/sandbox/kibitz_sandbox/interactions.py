@@ -11,10 +11,11 @@ from kibitz_sandbox import commands, posting
 from kibitz_sandbox.commands import Choice, LeafCommand, Value
 from kibitz_sandbox.drafts import Draft
 from kibitz_sandbox.errors import DiscordError, ErrorCode, invalid
-from kibitz_sandbox.messages import EPHEMERAL, LOADING, Attachment, File, MessageType
+from kibitz_sandbox.messages import EPHEMERAL, LOADING, Attachment, File, InteractionMetadata, MessageType
 from kibitz_sandbox.modals import Modal
-from kibitz_sandbox.model import Channel, InteractionMetadata, Message, User
+from kibitz_sandbox.model import Channel, Message
 from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.users import User
 
 
 class InteractionType(IntEnum):

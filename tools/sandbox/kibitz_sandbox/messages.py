@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from kibitz_sandbox.users import User
+
 SUPPRESS_EMBEDS = 1 << 2
 HAS_THREAD = 1 << 5
 EPHEMERAL = 1 << 6
@@ -44,6 +46,16 @@ class Button:
     custom_id: str | None
     style: int
     disabled: bool
+
+
+@dataclass(frozen=True)
+class InteractionMetadata:
+    """What a message records of the interaction that it answers."""
+
+    id: int
+    type: int
+    user: User
+    command: str | None
 
 
 @dataclass(frozen=True)

@@ -1,61 +1,31 @@
-"""The sandbox's state: users, servers, channels and messages, which all refer to each other."""
+"""The sandbox's state: servers, channels and messages, which all refer to each other."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field
-from enum import IntEnum
-from typing import Any, Literal
+from typing import Any
 
 from kibitz_sandbox.automod import KeywordRule
+from kibitz_sandbox.channels import ChannelType, Tag
 from kibitz_sandbox.components import ComponentType, walk
 from kibitz_sandbox.errors import DiscordError, ErrorCode
-from kibitz_sandbox.messages import EPHEMERAL, LOADING, Attachment, Button, File, MessageType, Revision
-from kibitz_sandbox.permissions import ALL, ORDINARY, Permission
+from kibitz_sandbox.messages import (
+    EPHEMERAL,
+    LOADING,
+    Attachment,
+    Button,
+    File,
+    InteractionMetadata,
+    MessageType,
+    Revision,
+)
+from kibitz_sandbox.permissions import ALL, ORDINARY, Overwrite, Permission, overwritten
 from kibitz_sandbox.settings import Settings
 from kibitz_sandbox.snowflakes import Snowflakes
+from kibitz_sandbox.users import Membership, Ping, Role, User
 
 Json = dict[str, Any]
-
-
-@dataclass(eq=False)
-class User:
-    id: int
-    name: str
-    bot: bool = False
-    webhook: bool = False
-    application_id: int | None = None
-    """For a webhook, the application that made it, if one did."""
-
-    @property
-    def mention(self) -> str:
-        return f"<@{self.id}>"
-
-
-@dataclass(eq=False)
-class Role:
-    id: int
-    name: str
-    permissions: Permission
-    mentionable: bool = True
-
-    @property
-    def mention(self) -> str:
-        return f"<@&{self.id}>"
-
-
-@dataclass(frozen=True)
-class Tag:
-    id: int
-    name: str
-    moderated: bool = False
-    """Only someone with Manage Threads can put it on a post."""
-
-
-@dataclass
-class Membership:
-    roles: list[Role]
-    nick: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,16 +33,6 @@ class VoiceState:
     guild: Guild
     user: User
     channel: Channel | None
-
-
-class ChannelType(IntEnum):
-    TEXT = 0
-    DM = 1
-    VOICE = 2
-    CATEGORY = 4
-    THREAD = 11
-    PRIVATE_THREAD = 12
-    FORUM = 15
 
 
 class World:
@@ -236,7 +196,7 @@ class Channel:
     """A forum post's, out of its forum's `available_tags`."""
     last_message_id: int | None = None
     invited: set[User] = field(default_factory=set)
-    overwrites: dict[Role | User, tuple[Permission, Permission]] = field(default_factory=dict)
+    overwrites: dict[Role | User, Overwrite] = field(default_factory=dict)
     messages: list[Message] = field(default_factory=list)
     typing: list[float] = field(default_factory=list)
 
@@ -326,28 +286,12 @@ class Channel:
         if Permission.ADMINISTRATOR in granted:
             return ALL
         for targets in ([guild.everyone], roles, [user]):
-            # Among a member's roles, an allow overrides a deny.
-            layer = [self.overwrites[target] for target in targets if target in self.overwrites]
-            for _, deny in layer:
-                granted ^= granted & deny
-            for allow, _ in layer:
-                granted |= allow
+            granted = overwritten(
+                granted, [self.overwrites[each] for each in targets if each in self.overwrites]
+            )
         if self.type is ChannelType.VOICE and Permission.CONNECT not in granted:
             granted ^= granted & (Permission.READ_MESSAGE_HISTORY | Permission.SEND_MESSAGES)
         return granted if Permission.VIEW_CHANNEL in granted else Permission.NONE
-
-
-Ping = User | Role | Literal["everyone"]
-
-
-@dataclass(frozen=True)
-class InteractionMetadata:
-    """What a message records of the interaction that it answers."""
-
-    id: int
-    type: int
-    user: User
-    command: str | None
 
 
 @dataclass(eq=False, kw_only=True, repr=False)

@@ -1,5 +1,6 @@
-"""The permission bits that the sandbox enforces or reports."""
+"""The permission bits that the sandbox enforces or reports, and how a channel overwrites them."""
 
+from collections.abc import Sequence
 from enum import IntFlag
 
 
@@ -39,3 +40,15 @@ ORDINARY = (
     | Permission.SEND_MESSAGES_IN_THREADS
     | Permission.SEND_VOICE_MESSAGES
 )
+
+Overwrite = tuple[Permission, Permission]
+"""What a channel allows, and what it denies, to one role or member."""
+
+
+def overwritten(granted: Permission, overwrites: Sequence[Overwrite]) -> Permission:
+    """Among a member's roles, an allow overrides a deny."""
+    for _, deny in overwrites:
+        granted ^= granted & deny
+    for allow, _ in overwrites:
+        granted |= allow
+    return granted

@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from kibitz_sandbox.channels import ChannelType
 from kibitz_sandbox.components import ComponentType
 from kibitz_sandbox.drafts import ALL_MENTIONS, USER_MENTIONS, Draft, Reference, mentions_in
 from kibitz_sandbox.errors import DiscordError, ErrorCode, invalid
@@ -21,8 +22,9 @@ from kibitz_sandbox.messages import (
     MessageType,
     Revision,
 )
-from kibitz_sandbox.model import Channel, ChannelType, Message, Ping, Role, User
+from kibitz_sandbox.model import Channel, Message
 from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.users import Ping, Role, User
 
 MAX_CONTENT = 2000
 MAX_PERSON_CONTENT = 4000  # what a person with Nitro may send

@@ -13,16 +13,18 @@ from kibitz_sandbox.bot_api.gateway import Gateway
 from kibitz_sandbox.bot_api.requests import PREFIX, Request
 from kibitz_sandbox.bot_api.rest import Rest
 from kibitz_sandbox.bot_api.routes import Routes
+from kibitz_sandbox.channels import Tag
 from kibitz_sandbox.commands import Value
 from kibitz_sandbox.components import ComponentType
 from kibitz_sandbox.drafts import ALL_MENTIONS, Draft, Reference
 from kibitz_sandbox.interactions import Interaction
 from kibitz_sandbox.messages import IS_COMPONENTS_V2, SUPPRESS_EMBEDS, Attachment, File
-from kibitz_sandbox.model import Channel, Guild, Json, Message, Tag, User, World
+from kibitz_sandbox.model import Channel, Guild, Json, Message, World
 from kibitz_sandbox.people import page
 from kibitz_sandbox.people.api import PeopleApi
 from kibitz_sandbox.people.limits import MAX_BODY_BYTES
 from kibitz_sandbox.settings import Settings
+from kibitz_sandbox.users import User
 
 T = TypeVar("T")
 

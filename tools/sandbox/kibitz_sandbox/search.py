@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from kibitz_sandbox.model import Channel, Message, User
+from kibitz_sandbox.model import Channel, Message
 from kibitz_sandbox.permissions import Permission
+from kibitz_sandbox.users import User
 
 DEFAULT_SLOP = 2
 

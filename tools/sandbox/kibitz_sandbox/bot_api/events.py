@@ -6,7 +6,8 @@ from enum import IntFlag
 
 from kibitz_sandbox.bot_api import interaction_payloads, payloads
 from kibitz_sandbox.interactions import Interaction
-from kibitz_sandbox.model import Channel, Guild, Json, Message, Role, User, VoiceState
+from kibitz_sandbox.model import Channel, Guild, Json, Message, VoiceState
+from kibitz_sandbox.users import Role, User
 
 
 class Intent(IntFlag):

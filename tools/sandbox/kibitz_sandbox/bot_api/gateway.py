@@ -11,7 +11,8 @@ from aiohttp import WSMsgType, web
 
 from kibitz_sandbox.bot_api import payloads
 from kibitz_sandbox.bot_api.events import Intent, event_for
-from kibitz_sandbox.model import ChannelType, Guild, Json, World
+from kibitz_sandbox.channels import ChannelType
+from kibitz_sandbox.model import Guild, Json, World
 from kibitz_sandbox.permissions import Permission
 
 ACK_DELAY = 0.02  # discord.py notes a heartbeat's time after sending it, so an instant ACK confuses it

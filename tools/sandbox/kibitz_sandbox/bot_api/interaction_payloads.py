@@ -6,8 +6,9 @@ from kibitz_sandbox.bot_api import payloads
 from kibitz_sandbox.commands import LeafCommand, OptionType, Value
 from kibitz_sandbox.interactions import Interaction, InteractionType
 from kibitz_sandbox.messages import Attachment
-from kibitz_sandbox.model import Channel, Json, Role, User
+from kibitz_sandbox.model import Channel, Json
 from kibitz_sandbox.posting import MAX_FILE_BYTES
+from kibitz_sandbox.users import Role, User
 
 
 def interaction(source: Interaction) -> Json:

@@ -5,11 +5,13 @@ from copy import deepcopy
 from kibitz_sandbox import media
 from kibitz_sandbox.automod import KeywordRule
 from kibitz_sandbox.bot_api.cdn import signed_path
+from kibitz_sandbox.channels import ChannelType
 from kibitz_sandbox.components import ComponentType, media_in, walk
 from kibitz_sandbox.messages import Attachment
-from kibitz_sandbox.model import Channel, ChannelType, Guild, Json, Message, Role, User, VoiceState, World
+from kibitz_sandbox.model import Channel, Guild, Json, Message, VoiceState, World
 from kibitz_sandbox.permissions import Permission
 from kibitz_sandbox.snowflakes import made_at
+from kibitz_sandbox.users import Role, User
 
 MESSAGE_CONTENT_FLAG = 1 << 19
 CHANNEL_OBFUSCATED = 1 << 17

@@ -17,11 +17,12 @@ from kibitz_sandbox.drafts import Draft, Reference
 from kibitz_sandbox.errors import DiscordError, ErrorCode, invalid
 from kibitz_sandbox.interactions import Interaction
 from kibitz_sandbox.messages import File
-from kibitz_sandbox.model import Channel, Message, Role, User, World
+from kibitz_sandbox.model import Channel, Message, World
 from kibitz_sandbox.people import limits
 from kibitz_sandbox.people.feed import Feed
 from kibitz_sandbox.people.viewer import Viewer
 from kibitz_sandbox.search import search
+from kibitz_sandbox.users import Role, User
 
 HISTORY_LENGTH = 200
 

@@ -4,11 +4,12 @@ from dataclasses import asdict
 
 from kibitz_sandbox import commands, media, posting
 from kibitz_sandbox.messages import MessageType
-from kibitz_sandbox.model import Channel, Guild, Message, Role, User
+from kibitz_sandbox.model import Channel, Guild, Message
 from kibitz_sandbox.people import limits, markdown, views
 from kibitz_sandbox.people.cards import cards, file_view
 from kibitz_sandbox.permissions import Permission
 from kibitz_sandbox.snowflakes import made_at
+from kibitz_sandbox.users import Role, User
 
 QUOTE_LENGTH = 200
 DELETED = "This message was deleted."
