@@ -79,6 +79,12 @@ class DeskClub(MemoryClub):
 
         await eventually(is_quiet, timeout=60)
 
+    async def sources_for(self, post, **options):
+        """All that the model is given for a mention, by default in a new public channel."""
+        await self.quiet()
+        await self.settled()
+        return await self.prompt_for(post[1], by=self.mo, **options)
+
     async def press(self, member, message, label):
         """Returns what they are told."""
         press = self.discord.press(member, message, label)
