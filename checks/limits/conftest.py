@@ -1,6 +1,6 @@
 """Tries each stated limit from just under to far over, on real services.
 
-Limits have their defaults, but for those in a module's `LOWERED`.
+Limits have their defaults, but for those in a module's `LOWERED` or `settings`, and in `lowered.py`.
 Run it with `make check-limits`, on Linux. A trial fails if its outcome is wrong or if it costs too much.
 """
 
@@ -31,10 +31,16 @@ COSTS = []
 
 
 @pytest.fixture(scope="module")
-async def stack(tmp_path_factory, request):
+def settings(request):
+    """A module whose settings name a server of its own overrides this."""
+    return getattr(request.module, "LOWERED", {})
+
+
+@pytest.fixture(scope="module")
+async def stack(tmp_path_factory, request, settings):
     """A module names in `SERVICES` those that it needs beside the gateway and the agent."""
     port, services = free_port(), getattr(request.module, "SERVICES", ())
-    config = CONFIG | {"console": {"port": port}} | getattr(request.module, "LOWERED", {})
+    config = CONFIG | {"console": {"port": port}} | settings
     async with open_stack(tmp_path_factory.mktemp("stack"), config=config) as stack:
         if "console" in services:
             stack.console_url = stack.variables["KIBITZ_CONSOLE_URL"] = f"http://127.0.0.1:{port}"

@@ -9,6 +9,7 @@ import pytest
 
 from checks.limits import bombs
 from checks.limits.cases import cases
+from kibitz_agent.providers.tokens import text_tokens
 from kibitz_sandbox.messages import File
 from tests.support.archives import zipped
 from tests.support.console import ConsoleClub
@@ -181,3 +182,36 @@ async def test_50_sources_in_a_server(club, within, count):
         said = [await add(club, file=File(f"{n}.txt", b"Game %d." % n)) for n in range(count)]
     assert all(each.startswith("Added") for each in said[:49])
     assert all("allows a server 50 documents" in each for each in said[49:])
+
+
+@cases(
+    ("count", "words", "given"),
+    {"6": (6, 0, 6), "7": (7, 0, 6), "140": (140, 0, 6), "140 long ones": (140, 1100, None)},
+)
+async def test_6_passages_and_4000_tokens_in_a_prompt(club, within, count, words, given):
+    text = "# Rook {0}\n\n```\nThe rook of set {0} is made of boxwood.\n{1}\n```"
+    pages = {f"{number}.md": text.format(number, "wood " * words) for number in range(count)}
+    question = "What is the rook made of?"
+    plain = await club.prompt_for(question)
+    await add(club, file=File("sets.zip", zipped(pages)))
+    await club.settled()
+    with within():
+        prompt = await club.prompt_for(question)
+    assert prompt.count("made of boxwood") == given if given else "made of boxwood" in prompt
+    assert text_tokens(prompt) - text_tokens(plain) < 4000
+
+
+@pytest.mark.parametrize("length", [6000, 6001, 60_000])
+async def test_code_block_of_6000_characters(club, within, length):
+    block = "```\n" + ("move()\n" * length)[: length - 9] + "\n```\n"
+    with within(**INDEXING):
+        said = await add(club, file=File("code.md", f"# Code\n\n{block}".encode()))
+    assert said.startswith("Added") and (" 1 passage," in said) == (length <= 6000), said
+
+
+async def test_document_for_30_seconds(club, within):
+    """docutils takes quadratic time for this one."""
+    file = File("docs.zip", zipped({"slow.rst": "*a " * 60_000, "quick.md": "A game."}))
+    with within(cpu=40, megabytes=400):
+        said = await add(club, file=file)
+    assert "1 page," in said and "takes too long to read" in said, said

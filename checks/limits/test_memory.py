@@ -10,6 +10,7 @@ from PIL import Image
 from checks.limits.cases import cases
 from kibitz_sandbox.messages import File
 from tests.agent.files.samples import saved
+from tests.support.memory import MemoryClub
 
 LOWERED = {"defaults": {}}
 """Nothing is lowered. Memory is on, as it is by default."""
@@ -33,3 +34,13 @@ async def test_export_with_7_megabytes_of_files(club, within, count, fits):
     _, *pictures = ZipFile(BytesIO(asking.response.files[0].data)).infolist()
     room = 7_000_000 - sum(each.file_size for each in pictures)
     assert room >= 0 and (len(pictures) == count if fits else room < pictures[0].file_size)
+
+
+@pytest.mark.parametrize("count", [8, 9, 40])
+async def test_8_memories_in_a_prompt(stack, within, count):
+    club = MemoryClub(stack)
+    for number in range(count):
+        await club.tell(f"My rook number {number} is made of {number} kinds of boxwood.")
+    with within():
+        prompt = await club.prompt_for("What is my rook made of?")
+    assert prompt.count("kinds of boxwood") == 8

@@ -12,8 +12,8 @@ from tests.support.voice.server import VoiceServer
 
 
 @asynccontextmanager
-async def open_voice_stack(folder, **defaults):
-    config = {"defaults": {"turns_per_minute": 1000} | defaults}
+async def open_voice_stack(folder, *, speech=None, **defaults):
+    config = {"defaults": {"turns_per_minute": 1000} | defaults, "speech": speech or {}}
     async with open_stack(folder, config=config) as stack, VoiceServer(stack.discord, folder) as stack.voice:
         stack.gateway = stack.service("gateway", **stack.voice.environment)
         stack.speech = stack.service("speech", **steady_models(folder))
