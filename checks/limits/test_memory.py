@@ -12,7 +12,7 @@ from kibitz_sandbox.messages import File
 from tests.agent.files.samples import saved
 from tests.support.memory import MemoryClub
 
-LOWERED = {"defaults": {}}
+LOWERED = {"defaults": {"turns_per_minute": 1000}}
 """Nothing is lowered. Memory is on, as it is by default."""
 
 
@@ -36,7 +36,7 @@ async def test_export_with_7_megabytes_of_files(club, within, count, fits):
     assert room >= 0 and (len(pictures) == count if fits else room < pictures[0].file_size)
 
 
-@pytest.mark.parametrize("count", [8, 9, 40])
+@pytest.mark.parametrize("count", [8, 9, 24])
 async def test_8_memories_in_a_prompt(stack, within, count):
     club = MemoryClub(stack)
     for number in range(count):

@@ -116,7 +116,10 @@ async def test_session_of_12_hours(club, within, hours, works):
 async def test_tried_question_of_2000_characters_in_a_form_of_1_megabyte(club, within, length, outcome):
     ada = await club.sign_in(club.ada)
     with within():
-        assert outcome in (await ada.post("/knowledge/try", {"question": "q" * length})).text
+        assert (
+            outcome
+            in (await ada.post("/knowledge/try", {"question": f"{KNOWN[1]} ".ljust(length, "q")})).text
+        )
 
 
 SUBJECTS = ("bicycle parking", "volcanoes", "baking bread", "jazz pianos", "tax returns", "knitting socks")
