@@ -36,7 +36,7 @@ from kibitz_storage.servers import Servers
 from tests.support.processes import eventually
 from tests.support.stack import open_stack
 
-PAGES = 3000
+PAGES, RUNS, ASKED = 3000, 5, 20
 SOURCE = 1 << 60
 DEFAULTS = MemoryConfig()
 
@@ -138,11 +138,31 @@ async def first_words(stack, askers, questions):
     return measured
 
 
-async def measure_speed(stack, askers, pages, questions):
-    """The baseline is a server without knowledge, whose channels have had as many questions.
+async def compare_first_words(stack, askers, others, questions):
+    """One run's p50, that of a server without knowledge, and how many prompts had passages."""
+    without = percentile(await first_words(stack, others, questions), 50)
+    stack.model.requests.clear()
+    measured = percentile(await first_words(stack, askers, questions), 50)
+    return measured, without, sum("<documents>" in str(body["messages"]) for body in stack.model.requests)
 
-    A channel's first question costs a round trip more, in which the gateway fetches the channel's history.
-    """
+
+async def measure_first_words(stack, askers, questions):
+    """Each run has channels of its own. The gateway fetches a channel's history for its first question."""
+    others, runs = add_askers(stack, RUNS * ASKED, channels=RUNS * ASKED), defaultdict(list)
+    await first_words(stack, askers[-3:], questions[-3:])  # the models load
+    for run in range(RUNS):
+        for what, asked in (("a first question", questions[:ASKED]), ("a follow-up", questions[ASKED:])):
+            compared = compare_first_words(stack, askers[run::RUNS], others[run::RUNS], asked[:ASKED])
+            runs[what].append(await compared)
+    for what, each in runs.items():
+        measured, without, served = statistics.median_low(each)
+        beside = f"{min(each)[0]:.0f} to {max(each)[0]:.0f}; no knowledge {without:.0f}; "
+        beside += f"{served} of {ASKED} with passages"
+        report(f"First words over {PAGES:,} pages, {what}, p50", measured, "ms", most=250, beside=beside)
+    return others
+
+
+async def measure_speed(stack, askers, pages, questions):
     async with stack.broker.transaction() as tx:
         source = {("knowledge", SOURCE): Source(name="docs", passages=1).model_dump(mode="json")}
         Servers(stack.broker).change(tx, askers[0][1].guild.id, source, Change(member_id=0, at=0, summary=""))
@@ -150,23 +170,7 @@ async def measure_speed(stack, askers, pages, questions):
     await index.replace_pages(1, SOURCE + 1, pages[:1])  # so that the agent opens the store
     await stack.start("gateway", "agent")
     stack.model.script = lambda body: [WORDS[0], 0.1, "".join(WORDS[1:])]
-    others = add_askers(stack, 20, channels=20)
-    await first_words(stack, askers[:3], questions[-3:])
-    for what, asked in (("a first question", questions[:20]), ("a follow-up", questions[20:40])):
-        without = percentile(await first_words(stack, others, asked), 50)
-        stack.model.requests.clear()
-        measured = await first_words(stack, askers[3:], asked)
-        served = sum("<documents>" in str(body["messages"]) for body in stack.model.requests)
-        beside = (
-            f"p95 {percentile(measured, 95):.0f}; no knowledge {without:.0f}; {served} of 20 with passages"
-        )
-        report(
-            f"First words over {PAGES:,} pages, {what}, p50",
-            percentile(measured, 50),
-            "ms",
-            most=250,
-            beside=beside,
-        )
+    others = await measure_first_words(stack, askers, questions)
     agent = psutil.Process(stack.agent.popen.pid)
     own, store = agent.memory_info().rss / 1e6, sum(each.memory_info().rss for each in agent.children()) / 1e6
     mapped = sum(getattr(each.memory_info(), "shared", 0) for each in agent.children()) / 1e6
@@ -174,7 +178,7 @@ async def measure_speed(stack, askers, pages, questions):
     report("Memory of the agent with search and reranking", own + store, "MB", most=550, beside=beside)
 
     adding = asyncio.create_task(seconds_to_index(index, pages))
-    meanwhile = await first_words(stack, others, questions)
+    meanwhile = await first_words(stack, others[:ASKED], questions)
     report(f"Time until {PAGES:,} pages can be searched by words", await adding, "s", most=120)
     report("First words in another server meanwhile, p50", percentile(meanwhile, 50), "ms")
 
@@ -208,7 +212,7 @@ async def run():
         cache = data.ResultCache(os.environ.get("KNOWLEDGE_CACHE") or Path(name) / "cache")
         await (embedder := data.CachedEmbedder(DEFAULTS.embedding, cache)).load()
         async with open_stack(Path(name), config=config, latency=LATENCY, rate_limits=RateLimits()) as stack:
-            askers = add_askers(stack, 23, channels=23)
+            askers = add_askers(stack, RUNS * ASKED + 3, channels=RUNS * ASKED + 3)
             guild_ids = {name: number for number, name in enumerate(corpora, 10)} | {
                 "aws": askers[0][1].guild.id
             }

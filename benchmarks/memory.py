@@ -37,7 +37,7 @@ from kibitz_storage.servers import Servers
 from tests.support.processes import eventually
 from tests.support.stack import open_stack
 
-MEMORIES = 20_000
+MEMORIES, RUNS = 20_000, 5
 DEFAULTS = MemoryConfig()
 WHO = ("I", "My sister", "Our coach", "A friend of mine", "My neighbour")
 DID = ("bought", "lost", "painted", "repaired", "borrowed", "sold", "found", "photographed")
@@ -92,14 +92,14 @@ def cpu_ms(stack):
 
 
 async def ask_each(stack, askers):
-    """Each turn's milliseconds to its first words, and the agent's and the store's CPU for one."""
+    """The p50 of milliseconds to first words, and the agent's and the store's CPU for one turn."""
     chance, measured, cpu_before = random.Random(2), [], cpu_ms(stack)
     for asker in askers:
         text = f"Who {chance.choice(DID)} {chance.choice(WHAT)}, and where was that?"
         start, question = time.monotonic(), stack.discord.say(*asker, f"{stack.discord.bot.mention} {text}")
         answer = await eventually(lambda question=question: answer_to(question))
         measured.append((answer.revisions[0].time - start) * 1000)
-    return measured, (cpu_ms(stack) - cpu_before) / len(askers)
+    return percentile(measured, 50), (cpu_ms(stack) - cpu_before) / len(askers)
 
 
 async def first_words(stack, askers):
@@ -111,15 +111,13 @@ async def first_words(stack, askers):
         off, entry = {("settings", guild_id, "memory"): False}, Change(member_id=0, at=0, summary="")
         Servers(stack.broker).change(tx, guild_id, off, entry)
     await ask_each(stack, askers + plain)  # the channels become known
-    without, cpu_without = await ask_each(stack, plain * 3)
     stack.model.requests.clear()
-    measured, cpu = await ask_each(stack, askers * 5)
+    runs = [(await ask_each(stack, askers), await ask_each(stack, plain)) for _ in range(RUNS)]
     recalling = sum(EARLIER in body["messages"][-1]["content"] for body in stack.model.requests)
-    assert recalling == len(measured), "a turn went on without memories"
-    beside = f"p95 {percentile(measured, 95):.0f}; memory off {percentile(without, 50):.0f}"
-    report(
-        f"First words over {MEMORIES:,} memories, p50", percentile(measured, 50), "ms", most=55, beside=beside
-    )
+    assert recalling == RUNS * len(askers), "a turn went on without memories"
+    (measured, cpu), (without, cpu_without) = statistics.median_low(runs)
+    beside = f"{min(runs)[0][0]:.0f} to {max(runs)[0][0]:.0f}; memory off {without:.0f}"
+    report(f"First words over {MEMORIES:,} memories, p50", measured, "ms", most=55, beside=beside)
     report(
         "CPU of the agent and the store for such a turn", cpu, "ms", beside=f"memory off {cpu_without:.0f}"
     )

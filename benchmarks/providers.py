@@ -10,6 +10,7 @@ from time import perf_counter
 
 from structlog.testing import capture_logs
 
+from benchmarks.report import report
 from benchmarks.routing import accuracy, labelled
 from kibitz_agent.providers import Providers
 from kibitz_runtime.broker import Broker
@@ -30,14 +31,10 @@ async def run() -> None:
             for at_once in (1, 20):
                 await _shares(broker, at_once)
     questions = len(labelled("held_out"))
-    _show(f"Routing, {questions} held-out questions", f"{accuracy('held_out'):.0%}", "85%")
+    report(f"Routing, {questions} held-out questions", 100 * accuracy("held_out"), "%", least=85)
     for tier in ("fast", "deep"):
-        print(f"  of the {tier} ones {accuracy('held_out', tier):.0%}")
-    print(f"  of the {len(labelled('tuning'))} that it was tuned on {accuracy('tuning'):.0%}")
-
-
-def _show(what: str, measured: str, target: str) -> None:
-    print(f"{what:<58}{measured:>12}   target {target}")
+        report(f"  Of the {tier} ones", 100 * accuracy("held_out", tier), "%")
+    report(f"  Of the {len(labelled('tuning'))} that it was tuned on", 100 * accuracy("tuning"), "%")
 
 
 @asynccontextmanager
@@ -75,11 +72,8 @@ async def _failover(broker: Broker) -> None:
                 configured(first=provider(first), second=provider(good)), broker
             ) as providers:
                 measured = await _first_words_ms(broker, providers)
-            _show(
-                f"First words, p50, if the first endpoint {what}",
-                f"{measured:.0f} ms",
-                "50 ms" if first is good else "100 ms",
-            )
+            most = 50 if first is good else 100
+            report(f"First words, p50, if the first endpoint {what}", measured, "ms", most=most)
 
 
 async def _open_breaker(broker: Broker) -> None:
@@ -92,9 +86,8 @@ async def _open_breaker(broker: Broker) -> None:
         for _ in range(SAMPLES):
             await ask(providers)
         await asyncio.gather(*(ask(providers, member=member + 1) for member in range(CALLS)))
-    _show(
-        f"Calls to an open breaker, of {CALLS} and more", str(len(failing.requests) - FAILURES_TO_OPEN), "0"
-    )
+    calls = len(failing.requests) - FAILURES_TO_OPEN
+    report(f"Calls to an open breaker, of {CALLS} and more", calls, "calls", most=0)
 
 
 async def _shares(broker: Broker, at_once: int) -> None:
@@ -109,9 +102,6 @@ async def _shares(broker: Broker, at_once: int) -> None:
                 await ask(providers)
 
         await asyncio.gather(*(keep_asking() for _ in range(at_once)))
-    shares = " / ".join(f"{len(server.requests) / CALLS:.0%}" for server in (heavy, light))
-    _show(f"Shares at weights 3:1, {at_once} at a time", shares, "75% / 25%, within 10 points")
-
-
-if __name__ == "__main__":
-    asyncio.run(run())
+    share = 100 * len(heavy.requests) / CALLS
+    what = f"Distance from 75% at weights 3:1, {at_once} at a time"
+    report(what, abs(share - 75), "points", most=10, beside=f"{share:.0f}%")

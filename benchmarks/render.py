@@ -16,6 +16,7 @@ import psutil
 from PIL import Image, ImageDraw
 from structlog.testing import capture_logs
 
+from benchmarks.report import report
 from kibitz_agent.rendering import NotDrawn, Renderer
 from kibitz_agent.rendering.rows import read_table
 from kibitz_contracts.chat import Place
@@ -30,6 +31,7 @@ from tests.support.stack import open_stack
 
 PLACE = Place(channel_id=1)
 RANDOM = random.Random(1)
+MEGABYTES = {"merman": 200, "browser": 600}
 
 
 def new_table(rows: int, columns: int, *, emoji: bool = False) -> str:
@@ -74,7 +76,7 @@ def tables() -> None:
         sources = [new_table(rows, columns, emoji=emoji) for _ in range(41)]
         name = f"Table {rows}x{columns}{' with emoji' * emoji}, CPU p50"
         baseline = cpu_ms(with_draw_text, sources[:7])
-        print(f"{name}: {cpu_ms(ours, sources):.1f} ms (target {target}; draw.text {baseline:.0f})")
+        report(name, cpu_ms(ours, sources), "ms", most=target, beside=f"draw.text {baseline:.0f}")
 
 
 def drawing_processes() -> list[psutil.Process]:
@@ -101,13 +103,11 @@ async def diagrams(renderer: Renderer, engine: str) -> None:
         for _ in range(rounds):
             await renderer.draw("diagram", f"{source}\n%% {RANDOM.random()}")
         times.append(1000 * (their_cpu_seconds() - began) / rounds)
-    print(
-        f"Diagram with {engine}, CPU p50 of {len(times)} kinds: {statistics.median(times):.0f} ms (target 80)"
-    )
-    print(f"  memory of the worker and its processes: {their_megabytes():.0f} MB")
+    report(f"Diagram with {engine}, CPU p50 of {len(times)} kinds", statistics.median(times), "ms", most=80)
+    report("  Memory of the worker and its processes", their_megabytes(), "MB", most=MEGABYTES[engine])
 
 
-async def plain_answers(renderer: Renderer, until: asyncio.Future[object]) -> str:
+async def plain_answers(renderer: Renderer, until: asyncio.Future[object]) -> list[float]:
     """How late a plain answer that is due every 2 ms is laid out."""
     waits = []
     while not until.done():
@@ -116,13 +116,15 @@ async def plain_answers(renderer: Renderer, until: asyncio.Future[object]) -> st
         await renderer.parts("A plain answer. " * 40, PLACE, theme="dark")
         waits.append(1000 * (time.perf_counter() - due))
     await until
-    return f"p50 {statistics.median(waits):.1f} ms, worst {max(waits):.0f} ms"
+    return waits
 
 
 async def beside_a_large_table(renderer: Renderer) -> None:
     idle = await plain_answers(renderer, asyncio.create_task(asyncio.sleep(0.5)))
     large = asyncio.create_task(renderer.parts(new_table(500, 8), PLACE, theme="dark"))
-    print(f"Plain answer while 500 rows are drawn: {await plain_answers(renderer, large)} (idle: {idle})")
+    waits = await plain_answers(renderer, large)
+    beside = f"worst {max(waits):.0f}; when idle {statistics.median(idle):.1f}"
+    report("  A plain answer while 500 rows are drawn, p50", statistics.median(waits), "ms", beside=beside)
 
 
 async def refusals(renderer: Renderer) -> None:
@@ -135,8 +137,8 @@ async def refusals(renderer: Renderer) -> None:
         with suppress(NotDrawn):
             await renderer.draw(kind, source)
         times.append(1000 * (time.perf_counter() - began))
-    growth = their_megabytes() - before
-    print(f"Refusing 2,000 rows or 80,000 characters: at worst {max(times):.0f} ms, memory {growth:+.0f} MB")
+    beside = f"memory {their_megabytes() - before:+.0f} MB"
+    report("  Refusing 2,000 rows or 80,000 characters, worst", max(times), "ms", beside=beside)
 
 
 async def run() -> None:
@@ -146,7 +148,7 @@ async def run() -> None:
 
 
 async def with_workers() -> None:
-    for engine in filter(None, map(dependencies.diagram_engine, ("merman", "browser"))):
+    for engine in filter(None, map(dependencies.diagram_engine, MEGABYTES)):
         with TemporaryDirectory() as folder:
             async with open_stack(Path(folder), config={"render": {"engine": engine}}) as stack:
                 await stack.start("render")
@@ -155,7 +157,3 @@ async def with_workers() -> None:
                 await beside_a_large_table(renderer)
                 await refusals(renderer)
                 await stack.render.terminate()
-
-
-if __name__ == "__main__":
-    asyncio.run(run())
