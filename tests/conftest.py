@@ -8,6 +8,7 @@ from kibitz_runtime.tasks import until_exit
 from kibitz_storage.sql import Database
 from tests.support.postgres_server import running_postgres
 from tests.support.redis_server import RedisServer
+from tests.support.stack import Stack
 
 DAY = 24 * 3600
 BEFORE_MIDNIGHT_SECONDS = 45
@@ -60,6 +61,10 @@ def pytest_runtest_protocol():
     if (left := DAY - time.time() % DAY) < BEFORE_MIDNIGHT_SECONDS:
         time.sleep(left)
     return (yield)
+
+
+def pytest_configure():
+    Stack.may_fork = True
 
 
 def pytest_addoption(parser):

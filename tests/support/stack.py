@@ -11,11 +11,15 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from kibitz_runtime.broker import Broker
 from kibitz_sandbox.sandbox import Sandbox
+from tests.support.forking import Fork
 from tests.support.model_server import ModelServer
 from tests.support.processes import Process, eventually, free_port
 from tests.support.redis_server import RedisServer
 
 OWN_SETTINGS = ("KIBITZ_", "DISCORD_", "REDIS_", "QDRANT_", "DATABASE_")
+KIBITZ = ["-m", "kibitz_cli"]
+FORKED = ("gateway", "agent", "console")
+"""The other services start quickly, and have pools of processes and threads of their own."""
 
 
 class Service(Process):
@@ -57,13 +61,21 @@ class Service(Process):
         return [line for line in lines if fields.items() <= line.items()]
 
 
+class ForkedService(Service):
+    def spawn(self):
+        self.popen = Fork(self._command[1 + len(KIBITZ) :], self.log_path, **self._options)
+
+
 class Stack:
+    may_fork = False
+    """Only the tests set it. A fork's memory and start are not those that a benchmark should measure."""
+
     def __init__(self, folder, discord, model, redis, broker, http):
         self.folder, self.discord, self.model, self.redis, self.broker = folder, discord, model, redis, broker
         self.services = []
         self.database_url = f"sqlite:///{folder}/kibitz.db"
         """Make it empty for a deployment with no database."""
-        self.program, self.variables = ["-m", "kibitz_cli"], {}
+        self.program, self.variables = KIBITZ, {}
         self._http = http
 
     def configure(self, **sections):
@@ -85,8 +97,11 @@ class Stack:
         environment = self.environment()
         if name == "gateway":
             environment |= {"DISCORD_TOKEN": self.discord.token, "DISCORD_API_URL": self.discord.api_url}
-        environment |= self.variables | variables
-        self.services.append(Service(name, self.program, self.folder, environment, self._http))
+        variables = self.variables | variables
+        # A library may read its variables, such as SSL_CERT_FILE, only when it is imported.
+        is_usual = self.program == KIBITZ and all(key.startswith(OWN_SETTINGS) for key in variables)
+        kind = ForkedService if self.may_fork and is_usual and name in FORKED else Service
+        self.services.append(kind(name, self.program, self.folder, environment | variables, self._http))
         return self.services[-1]
 
     async def start(self, *names):
