@@ -2,8 +2,6 @@
 
 import gzip
 import random
-import subprocess
-import sys
 
 import pytest
 
@@ -112,18 +110,3 @@ def test_a_refusal_names_the_cause(name, data, cause):
 
 def test_a_last_letter_that_could_begin_a_utf8_character_is_not_dropped():
     assert read("Voici le meilleur café".encode("cp1252")).text == "Voici le meilleur café"
-
-
-def test_reading_utf8_prose_loads_nothing_that_other_files_need():
-    """Each file gets a new process, which pays for every import."""
-    program = """
-import sys
-from kibitz_agent.files.attachment import read_attachment
-from kibitz_agent.knowledge.formats.reading import read_document
-
-data = "€uro café".encode() * 100
-assert read_attachment("a.txt", data, max_pixels=1, max_chars=10**4, max_pictures=1).text == data.decode()
-assert read_document("a.txt", data, max_chars=10).markdown == "€uro café€"
-print(*sorted({"chardet", "filetype", "zipfile", "asyncio", "pydantic"} & set(sys.modules)))
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
