@@ -40,7 +40,7 @@ def settings(request):
 async def stack(tmp_path_factory, request, settings):
     """A module names in `SERVICES` those that it needs beside the gateway and the agent."""
     port, services = free_port(), getattr(request.module, "SERVICES", ())
-    config = CONFIG | {"console": {"port": port}} | settings
+    config = CONFIG | settings | {"console": {"port": port} | settings.get("console", {})}
     async with open_stack(tmp_path_factory.mktemp("stack"), config=config) as stack:
         if "console" in services:
             stack.console_url = stack.variables["KIBITZ_CONSOLE_URL"] = f"http://127.0.0.1:{port}"

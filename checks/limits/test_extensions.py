@@ -1,11 +1,18 @@
 """How long an extension's names may be, and how long its functions may take."""
 
+import time
+from contextlib import nullcontext
+from inspect import Parameter, Signature
 from pathlib import Path
 
 import pytest
 
 from checks.limits.cases import cases
 from checks.limits.test_knowledge import INDEXING, add
+from kibitz import Hub
+from kibitz_contracts.chat import Place
+from kibitz_contracts.events import QUEUE, Answered, Happened, Origin
+from kibitz_runtime.queue import Queue
 from tests.support.processes import eventually
 
 HERE = Path(__file__).parent
@@ -95,9 +102,46 @@ async def test_listener_for_2_seconds(club, within, seconds):
     assert [post.content for post in club.posts[1:]] == ["Heard."] * (seconds < 2)
 
 
+@pytest.mark.parametrize("minutes", [59, 61, 10_000])
+async def test_event_of_an_hour(club, within, minutes):
+    await club.ask("Hello.")  # the agent comes to know the server
+    origin = Origin(place=Place(guild_id=club.guild.id, channel_id=club.general.id), member_id=club.ann.id)
+    event, queue = Answered(question="listener 0.01", answer=""), Queue(club.stack.broker, QUEUE)
+
+    async def is_done():
+        return not await club.stack.broker.run("EXISTS", queue.key())
+
+    with within():
+        await queue.submit(Happened(event=event, origin=origin, at=time.time() - 60 * minutes))
+        await eventually(is_done)
+        await club.stack.idle()
+    assert [post.content for post in club.posts[1:]] == ["Heard."] * (minutes < 60)
+
+
 @pytest.mark.parametrize("seconds", [1, 3, 86_400])
 async def test_source_for_2_seconds(club, within, seconds):
     await club.run(club.ada, "delay", seconds=seconds)
     with within(**INDEXING):
         said = await add(club, source="extension.slow_pages")
     assert "1 page," in said if seconds < 2 else "I could not add" in said, said
+
+
+@cases(
+    ("fields", "length", "refusal"),
+    {
+        "at it": (5, 45, None),
+        "6 fields": (6, 45, "one to five"),
+        "200 fields": (200, 45, "one to five"),
+        "a title of 46": (5, 46, "45 characters"),
+    },
+)
+def test_form_of_5_fields_and_a_title_of_45_characters(fields, length, refusal):
+    """The extension is refused when it loads."""
+
+    async def form(ctx, **answers): ...
+
+    names = ["ctx", *(f"field{number}" for number in range(fields))]
+    form.__signature__ = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in names])
+    form.__annotations__ = dict.fromkeys(names[1:], str)
+    with pytest.raises((TypeError, ValueError), match=refusal) if refusal else nullcontext():
+        Hub().add_button(form, modal="T" * length)

@@ -152,3 +152,18 @@ async def test_catch_up_on_600_characters_of_a_message(club, within, length):
 async def test_reminder_in_5_years(club, within, days, outcome):
     with within():
         assert outcome in await club.run(club.ann, "remind", when=f"in {days} days", text="Move.")
+
+
+@cases(("links", "is_tied"), {"3 replies": (3, True), "20 replies": (20, False)})
+async def test_answer_is_tied_to_16_messages(club, within, links, is_tied):
+    """Each question quotes the answer before, which is not in its history, and so may repeat the first."""
+    first = latest = club.say("My address is 1 Rook Road.", by=club.ben)
+    with within(cpu=5, agent_cpu=3):
+        for number in range(links):
+            await club.run(club.ann, "newchat")
+            club.model.answer(f"Move {number}.")
+            latest = await club.ask("Say that again.", reply_to=latest)
+        club.discord.delete(first)
+        await club.heard()
+        await club.ask("And now?")
+    assert moves(club.prompt) == ([] if is_tied else [links - 1])
