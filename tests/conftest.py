@@ -1,8 +1,10 @@
+import gc
 import time
 from pathlib import Path
 
 import pytest
 
+from kibitz_cli.commands.serve import GC_THRESHOLD
 from kibitz_runtime.broker import Broker
 from kibitz_runtime.tasks import until_exit
 from kibitz_storage.sql import Database
@@ -65,6 +67,11 @@ def pytest_runtest_protocol():
 
 def pytest_configure():
     Stack.may_fork = True
+    gc.set_threshold(GC_THRESHOLD)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the garbage collector can skip the modules, as it does in a service
 
 
 def pytest_addoption(parser):
