@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import time
 from collections import Counter, defaultdict
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -147,13 +148,14 @@ async def compare_first_words(stack, askers, others, questions):
 
 
 async def measure_first_words(stack, askers, questions):
-    """Each run has channels of its own. The gateway fetches a channel's history for its first question."""
+    """Each run has its own questions and channels. A channel's first question waits for its history."""
     others, runs = add_askers(stack, RUNS * ASKED, channels=RUNS * ASKED), defaultdict(list)
-    await first_words(stack, askers[-3:], questions[-3:])  # the models load
+    await first_words(stack, askers[-3:], data.lines("chat.txt"))  # the models load
+    unasked = iter(questions)
     for run in range(RUNS):
-        for what, asked in (("a first question", questions[:ASKED]), ("a follow-up", questions[ASKED:])):
-            compared = compare_first_words(stack, askers[run::RUNS], others[run::RUNS], asked[:ASKED])
-            runs[what].append(await compared)
+        for what in ("a first question", "a follow-up"):
+            asked = [*islice(unasked, ASKED)]
+            runs[what].append(await compare_first_words(stack, askers[run::RUNS], others[run::RUNS], asked))
     for what, each in runs.items():
         measured, without, served = statistics.median_low(each)
         beside = f"{min(each)[0]:.0f} to {max(each)[0]:.0f}; no knowledge {without:.0f}; "
@@ -230,5 +232,5 @@ async def run():
                 await fill(
                     store, guild_ids["aws"], extra := copies(corpora["aws"], PAGES - len(corpora["aws"]))
                 )
-            questions = [case.query.question for case in aws["as published"]]
+            questions = data.questions_to_time(Path(aws_folder))
             await measure_speed(stack, askers, corpora["aws"] + extra, questions)

@@ -38,10 +38,21 @@ def lines(name):
     return (SETS / name).read_text("utf-8").splitlines()
 
 
+def aws_rows(folder):
+    """Each question, with the path of its page."""
+    with (folder / "QA_true.csv").open(encoding="utf-8-sig") as file:
+        return [(row["Question"].strip(), row["Document_True"].strip()) for row in csv.DictReader(file)]
+
+
+def questions_to_time(folder):
+    """All 200 differ, since the reranker remembers its scores."""
+    questions = [question for question, _ in aws_rows(folder)] + lines("casual.txt")
+    return random.Random(0).sample(questions, len(questions))
+
+
 def read_aws(folder, half):
     """The guides that the questions are about, and the questions by their kind."""
-    with (folder / "QA_true.csv").open(encoding="utf-8-sig") as file:
-        rows = [(row["Question"].strip(), row["Document_True"].strip()) for row in csv.DictReader(file)]
+    rows = aws_rows(folder)
     pages = [
         aws_page(guide, file)
         for guide in sorted({path.split("/")[0] for _, path in rows})
