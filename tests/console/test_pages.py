@@ -85,11 +85,12 @@ async def test_the_overview_leads_a_new_server_on_and_then_counts(club, visit):
     await club.question("Hello")
     club.discord.press(club.ann, club.general.bot_messages[-1], "👍")
 
-    async def has_vote():
+    async def has_vote_and_usage():
         await follow(page, "Overview")
-        return "of 1 vote" in await page.content()
+        content = await page.content()
+        return "of 1 vote" in content and "Tokens by day" in content
 
-    await eventually(has_vote)
+    await eventually(has_vote_and_usage)
     await shows(
         page, "3 steps left", "Questions1", "Voted helpful100%", "of 1M", re.compile(r"First words[\d.]+ m?s")
     )
