@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import psutil
-from sqlalchemy import BigInteger, case, func, insert, literal, select, text
+from sqlalchemy import BigInteger, case, func, insert, literal, select
 
 from benchmarks.database import DAY, EXCHANGE, ROWS
 from benchmarks.report import percentile, report
@@ -96,16 +96,16 @@ def statements(club, channel_ids, source_id):
     yield copy(SERVER_USAGE, {"guild_id": saved.guild_id, "at": day} | sums, group_by=(saved.guild_id, "day"))
 
 
-async def fill(club, channel_ids, source_id):
+async def fill(club, channel_ids, source_id, postgres):
     """Returns the id of an old question. The agent is stopped meanwhile, since SQLite has one writer."""
     await club.stack.agent.terminate()
     async with Database(club.stack.database_url, club.stack.broker) as database, database.begin() as sql:
         for statement in statements(club, channel_ids, source_id):
             await sql.execute(statement)
-        if sql.dialect.name == "postgresql":
-            await sql.execute(text("ANALYZE"))  # as autovacuum would have by now
         assert await sql.scalar(select(func.count()).select_from(TURNS)) == ROWS
         turn_id = await sql.scalar(select(func.min(VOTES.c.message_id)))
+    if postgres:
+        await postgres.execute("VACUUM ANALYZE")  # as autovacuum would have by now
     await club.stack.agent.start()
     return turn_id
 
@@ -114,7 +114,8 @@ def cpu_ms(processes):
     return 1000 * sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
-async def measure(kind, folder, database_url=None):
+async def measure(kind, folder, postgres=None):
+    database_url = postgres and postgres.url()
     async with console_stack(folder, database_url=database_url, recheck_seconds=30) as stack:
         club = ConsoleClub(stack)
         channels = [club.guild.add_channel(f"room-{number}") for number in range(CHANNELS)]
@@ -125,7 +126,7 @@ async def measure(kind, folder, database_url=None):
             await club.sign_in(club.ben, where=channels[-1]),
         )
         (source,) = (await club.operator.call(ListSources())).sources
-        turn_id = await fill(club, [channel.id for channel in channels], source.id)
+        turn_id = await fill(club, [channel.id for channel in channels], source.id, postgres)
         pages = {
             "Overview": (owner, "/"),
             "Overview, 90 days": (owner, "/?days=90"),
@@ -164,4 +165,4 @@ async def run():
         await measure("SQLite", Path(folder))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         async with running_postgres() as server:
-            await measure("PostgreSQL", Path(folder), server.url())
+            await measure("PostgreSQL", Path(folder), server)

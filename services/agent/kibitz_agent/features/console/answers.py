@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, any_, func, select
+from sqlalchemy import ColumnElement, Row, and_, func, select
 
 from kibitz import Notice
 from kibitz_agent.core.actor import Actor
@@ -31,7 +31,6 @@ from kibitz_runtime.broker import Broker
 from kibitz_storage.budgets.ledger import MILLION
 from kibitz_storage.servers import Servers
 from kibitz_storage.sql import Database
-from kibitz_storage.sql.url import SqliteUrl
 from kibitz_storage.sql.votes import VOTES
 from kibitz_storage.tombstones import usable_by
 
@@ -54,8 +53,7 @@ class Answers:
         channel_ids = channel_ids if wanted.channel is None else channel_ids & {wanted.channel}
         guild_id = actor.require(Level.MOD)
         if wanted.vote:
-            is_sqlite = bool(self._database and isinstance(self._database.url, SqliteUrl))
-            visible = _voted(guild_id, channel_ids, 1 if wanted.vote == "up" else -1, is_sqlite=is_sqlite)
+            visible = _voted(guild_id, channel_ids, 1 if wanted.vote == "up" else -1)
         else:
             visible = _visible(guild_id, channel_ids)
         found = await self._find(actor, and_(visible, *_conditions(wanted)), count=count + 1)
@@ -78,12 +76,14 @@ class Answers:
     async def _find(
         self, actor: Actor, matches: ColumnElement[bool], *, count: int
     ) -> list[tuple[AnswerSummary, Row[Any]]]:
-        """The newest first."""
+        """The newest first. Their ids are found first, for which the database needs only an index."""
         if not self._database:
             raise Notice(NEEDS_DATABASE)
-        query = select(OUTCOMES).where(matches).order_by(OUTCOMES.c.message_id.desc())
+        turn_id = OUTCOMES.c.message_id
+        newest = select(turn_id).where(matches).order_by(turn_id.desc()).limit(count)
+        query = select(OUTCOMES).where(turn_id.in_(newest)).order_by(turn_id.desc())
         async with self._database.read() as sql:
-            rows = (await sql.execute(query.limit(count))).all()
+            rows = (await sql.execute(query)).all()
             turn_ids, groups = [row.message_id for row in rows], (VOTES.c.message_id, VOTES.c.value)
             tally = select(*groups, func.count()).where(VOTES.c.message_id.in_(turn_ids)).group_by(*groups)
             votes = {(turn_id, value): total for turn_id, value, total in await sql.execute(tally)}
@@ -134,16 +134,11 @@ def _conditions(wanted: AnswerFilter) -> Iterator[ColumnElement[bool]]:
         yield outcome != ANSWERED if wanted.outcome == UNANSWERED else outcome == wanted.outcome
 
 
-def _voted(guild_id: int, channel_ids: frozenset[int], value: int, *, is_sqlite: bool) -> ColumnElement[bool]:
-    """Like `_visible`, for those with such a vote. It makes each database look up each vote's question once.
-
-    Without `+ 0`, SQLite looks for it in every channel. Without the array, PostgreSQL reads all questions.
-    """
+def _voted(guild_id: int, channel_ids: frozenset[int], value: int) -> ColumnElement[bool]:
+    """Like `_visible`, for those with such a vote. Without `+ 0`, SQLite looks for each in every channel."""
     turn_id, audience_id = OUTCOMES.c["message_id", "audience_id"]
     votes = select(VOTES.c.message_id).where(VOTES.c.guild_id == guild_id, VOTES.c.value == value)
-    if is_sqlite:
-        return (OUTCOMES.c.guild_id == guild_id) & (audience_id + 0).in_(channel_ids) & turn_id.in_(votes)
-    return _visible(guild_id, channel_ids) & (turn_id == any_(func.array(votes.scalar_subquery())))
+    return (OUTCOMES.c.guild_id == guild_id) & (audience_id + 0).in_(channel_ids) & turn_id.in_(votes)
 
 
 def _first_id_of(day: date) -> int:

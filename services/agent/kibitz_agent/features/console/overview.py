@@ -86,10 +86,13 @@ async def _days(sql: Sql, guild_id: int, starts: range, *, with_cost: bool) -> t
 
     totals: dict[float, Counter[str]] = defaultdict(Counter)
     waits: dict[float, Counter[int]] = defaultdict(Counter)
-    for row in await sql.execute(recent(COUNTS)):
-        totals[row.at]["answered" if row.is_answered else "unanswered"] += row.questions
-        if row.first_words_ms:
-            waits[row.at][row.first_words_ms] += row.questions
+    all_waits = Counter[int]()
+    counts = recent(COUNTS).with_only_columns(*COUNTS.c["at", "is_answered", "first_words_ms", "questions"])
+    for at, is_answered, ms, questions in (await sql.execute(counts)).all():
+        totals[at]["answered" if is_answered else "unanswered"] += questions
+        if ms:
+            waits[at][ms] += questions
+            all_waits[ms] += questions
     for row in await sql.execute(recent(SERVER_USAGE)) if with_cost else ():
         totals[row.at].update(tokens=row.tokens, microdollars=row.microdollars)
     number = func.floor(VOTES.c.at / DAY).label("number")
@@ -105,7 +108,7 @@ async def _days(sql: Sql, guild_id: int, starts: range, *, with_cost: bool) -> t
         )
         for start in starts
     ]
-    return days, sum(waits.values(), Counter[int]())
+    return days, all_waits
 
 
 def _by_server(table: Table, since: float, *summed: str) -> Executable:

@@ -1,6 +1,7 @@
 """Lists cases, and sums them up."""
 
 import statistics
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,9 +56,9 @@ class DeskReports:
 
 def stats_of(cases: Sequence[CaseOutcome], since: datetime, days: int) -> Stats:
     by_day: list[Counter[str]] = [Counter() for _ in range(days)]
+    midnights = [(since + timedelta(number)).timestamp() for number in range(1, days)]
     for case in cases:
-        number = (datetime.fromtimestamp(case.opened_at, since.tzinfo).date() - since.date()).days
-        by_day[min(number, days - 1)][_outcome(case)] += 1  # Discord's clock may be ahead of ours
+        by_day[bisect_right(midnights, case.opened_at)][_outcome(case)] += 1
     waits = [case.first_answer_seconds for case in cases if case.first_answer_seconds is not None]
     return Stats(
         days=tuple(
