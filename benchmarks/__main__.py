@@ -29,7 +29,7 @@ NAMES = (
     "voice",
     "turn_taking",
 )
-BY_NAME_ONLY = ("trial_models",)
+BY_NAME_ONLY = ("release_1", "trial_models")
 
 
 def run_once(name, title):

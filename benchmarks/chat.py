@@ -50,26 +50,29 @@ def cpu_seconds(processes):
     }
 
 
-async def cpu(stack):
+async def cpu_ms_for_a_turn(stack, askers, *, rounds):
+    """By process. Each asker has one three-second answer running, and they start evenly spread."""
     stack.model.script = three_second_answer
     processes = {"gateway": stack.gateway, "agent": stack.agent, "render": stack.render, "Redis": stack.redis}
 
-    async def keep_asking(number, asker, rounds):
-        await asyncio.sleep(3 * number / AT_ONCE)
+    async def keep_asking(number, asker):
+        await asyncio.sleep(3 * number / len(askers))
         for _ in range(rounds):
             question = ask(stack, asker)
             await eventually(lambda question=question: answer_to(question))
 
-    askers = list(enumerate(add_askers(stack, AT_ONCE, channels=AT_ONCE)))
-    await asyncio.gather(*(keep_asking(*each, 1) for each in askers))
+    before = cpu_seconds(processes)
+    await asyncio.gather(*(keep_asking(*each) for each in enumerate(askers)))
+    turns = len(askers) * rounds
+    return {name: (now - before[name]) * 1000 / turns for name, now in cpu_seconds(processes).items()}
+
+
+async def cpu(stack):
+    askers = add_askers(stack, AT_ONCE, channels=AT_ONCE)
+    await cpu_ms_for_a_turn(stack, askers, rounds=1)  # the channels become known
     runs = []
     for _ in range(RUNS):
-        before = cpu_seconds(processes)
-        await asyncio.gather(*(keep_asking(*each, ROUNDS) for each in askers))
-        ours = {
-            name: (now - before[name]) * 1000 / (AT_ONCE * ROUNDS)
-            for name, now in cpu_seconds(processes).items()
-        }
+        ours = await cpu_ms_for_a_turn(stack, askers, rounds=ROUNDS)
         bare = await bare_stream_ms(stack)
         parts = ", ".join(f"{name} {ms:.1f}" for name, ms in ours.items())
         runs.append((sum(ours.values()) / bare, f"{parts}; bare {bare:.1f} ms"))

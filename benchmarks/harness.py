@@ -19,11 +19,11 @@ def three_second_answer(body):
 
 
 @asynccontextmanager
-async def benchmark_stack(*services, limited=True, max_concurrency=None, **sections):
+async def benchmark_stack(*services, limited=True, max_concurrency=None, old_source=None, **sections):
     """With `limited=False`, the sandbox has neither latency nor rate limits."""
     discord = {"latency": LATENCY, "rate_limits": RateLimits()} if limited else {"request_log": 100}
     with tempfile.TemporaryDirectory() as folder:
-        async with open_stack(Path(folder), **discord) as stack:
+        async with open_stack(Path(folder), old_source=old_source, **discord) as stack:
             endpoint = {"base_url": stack.model.url, "api_key": "none", "max_concurrency": max_concurrency}
             stack.configure(
                 providers={"test": {"kind": "openai", "endpoints": [endpoint]}},

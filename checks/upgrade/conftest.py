@@ -1,21 +1,14 @@
-import subprocess
-
 import pytest
 
 from checks.upgrade.deployment import Deployment
 from tests.support.postgres_server import running_postgres
+from tests.support.release_1 import extract
 from tests.support.stack import open_stack
-
-RELEASE_1 = "50bc439"
 
 
 @pytest.fixture(scope="session")
-def release_1(tmp_path_factory, request):
-    """Its source, from git."""
-    folder = tmp_path_factory.mktemp("release-1")
-    archive = subprocess.check_output(["git", "archive", RELEASE_1], cwd=request.config.rootpath)
-    subprocess.run(["tar", "--extract", "--directory", folder], input=archive, check=True)
-    return folder
+def release_1(tmp_path_factory):
+    return extract(tmp_path_factory.mktemp("release-1"))
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,12 @@
 """A deployment whose services each run release 1's code or today's. All use today's libraries."""
 
 import asyncio
-import os
 import sys
 
 import asyncpg
 
 from tests.support.processes import eventually
+from tests.support.release_1 import variables_to_run
 
 SERVICES = ("gateway", "agent", "render")
 RECENT_SECONDS = 4
@@ -16,8 +16,7 @@ class Deployment:
     def __init__(self, stack, release_1, database_url):
         self.stack, self.database_url = stack, database_url
         self.old, self.new = {}, {}
-        packages = (path for part in ("libs", "services", "tools") for path in (release_1 / part).iterdir())
-        self.old_variables = {"PYTHONPATH": os.pathsep.join(map(str, packages))}
+        self.old_variables = variables_to_run(release_1)
         # Release 1 refuses a key that it does not know, so this one cannot be in the file.
         self.new_variables = {
             "DATABASE_URL": database_url,

@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from kibitz_runtime.broker import Broker
 from kibitz_sandbox.sandbox import Sandbox
+from tests.support import release_1
 from tests.support.forking import Fork
 from tests.support.model_server import ModelServer
 from tests.support.processes import Process, eventually, free_port
@@ -134,15 +135,20 @@ async def land(discord, request):
 
 
 @asynccontextmanager
-async def open_stack(folder, *, config=None, **sandbox):
-    """Redis, the sandbox and the model run; the caller starts Kibitz's services."""
+async def open_stack(folder, *, config=None, old_source=None, **sandbox):
+    """Redis, the sandbox and the model run; the caller starts Kibitz's services.
+
+    With `old_source` from `release_1.extract`, they are release 1's. Its User-Agent has no address, which
+    Discord may refuse and the sandbox would.
+    """
+    sandbox = {"rate_limits": None, "checks_user_agent": not old_source} | sandbox
     async with AsyncExitStack() as exits:
         redis = RedisServer(folder)
         await redis.start()
         exits.callback(redis.kill)
         stack = Stack(
             folder,
-            await exits.enter_async_context(Sandbox(**{"rate_limits": None} | sandbox)),
+            await exits.enter_async_context(Sandbox(**sandbox)),
             await exits.enter_async_context(ModelServer()),
             redis,
             await exits.enter_async_context(Broker.at(redis.url)),
@@ -151,6 +157,8 @@ async def open_stack(folder, *, config=None, **sandbox):
             ),
         )
         stack.configure(**config or {})
+        if old_source:
+            stack.database_url, stack.variables = "", release_1.variables_to_run(old_source)
         try:
             yield stack
         finally:

@@ -12,9 +12,12 @@ from tests.support.voice.server import VoiceServer
 
 
 @asynccontextmanager
-async def open_voice_stack(folder, *, speech=None, **defaults):
+async def open_voice_stack(folder, *, speech=None, old_source=None, **defaults):
     config = {"defaults": {"turns_per_minute": 1000} | defaults, "speech": speech or {}}
-    async with open_stack(folder, config=config) as stack, VoiceServer(stack.discord, folder) as stack.voice:
+    async with (
+        open_stack(folder, config=config, old_source=old_source) as stack,
+        VoiceServer(stack.discord, folder) as stack.voice,
+    ):
         stack.gateway = stack.service("gateway", **stack.voice.environment)
         stack.speech = stack.service("speech", **steady_models(folder))
         await asyncio.gather(stack.gateway.start(), stack.speech.start(), stack.start("agent"))
