@@ -1,7 +1,9 @@
 import time
 from datetime import UTC, datetime
+from unittest.mock import AsyncMock
 
 import pytest
+from sqlalchemy import text
 
 from kibitz_contracts.memory import Scope
 from kibitz_runtime.config.budgets import Budgets
@@ -55,6 +57,30 @@ async def test_a_batch_counts_once_if_its_agent_dies_after_the_commit(usage, bro
     await usage.save()
     await usage.save()
     assert await tokens_by(usage, "guild_id") == [(1, 1013), (2, 100)]
+
+
+async def test_a_batch_counts_once_if_a_failover_brings_it_back_after_the_next_one(
+    usage, broker, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(usage, "_end_batch", AsyncMock())
+        await usage.save()
+    on_the_replica = await broker.run("DUMP", "kibitz:daily-usage:batch")
+    await usage.save()
+    await pay(broker, BEN, 1000)
+    await usage.save()
+    await broker.run("RESTORE", "kibitz:daily-usage:batch", 0, on_the_replica)
+    await usage.save()
+    assert await tokens_by(usage, "guild_id") == [(1, 1013), (2, 100)]
+
+
+async def test_the_names_of_old_batches_do_not_pile_up(usage, broker, database, monkeypatch):
+    await usage.save()
+    monkeypatch.setattr("kibitz_storage.budgets.usage.KEEP_NAMES_SECONDS", -2)
+    await pay(broker, BEN, 1000)
+    await usage.save()
+    async with database.read() as sql:
+        assert await sql.scalar(text("SELECT count(*) FROM last_usage_batch")) == 1
 
 
 async def test_a_forgotten_members_usage_stays_in_the_totals_without_their_id(usage):

@@ -3,6 +3,7 @@
 Each charge also adds to a hash in Redis, in the same script. `save` moves that to the table.
 """
 
+import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -51,8 +52,10 @@ SERVER_USAGE = table(
 )
 """The sums of `USAGE`, which has nearly a row for each turn of a large server. `at` is the day's start."""
 _AMOUNTS = ("tokens", "microdollars")
-_SAVING = working_state("Which batch of usage was saved last")
-_LAST_BATCH = table("last_usage_batch", _SAVING, Column("name", Text, primary_key=True))
+KEEP_NAMES_SECONDS = 600
+"""How long a saved batch's name is kept. A Redis failover can bring a batch back, even after later ones."""
+_SAVING = working_state("Which batches of usage were saved last")
+_SAVED = table("last_usage_batch", _SAVING, Column("name", Text, primary_key=True))
 _BATCH = Hash("kibitz:daily-usage:batch", str, _SAVING)
 _BATCH_NAME = "name"
 
@@ -81,18 +84,19 @@ class DailyUsage(TableStore):
         return {group: Amount(int(tokens), int(cost)) for group, tokens, cost in rows if tokens or cost}
 
     async def save(self) -> None:
-        """A batch has a name that SQL notes with it, so it is added once even if its agent dies."""
+        """SQL notes each batch's name, which starts with its time, so a batch is added only once."""
         if not (await UNSAVED_USAGE.exists(self._broker) or await _BATCH.exists(self._broker)):
             return
         async with self._database.begin(exclusive=True) as sql:
-            await self._take_batch([UNSAVED_USAGE.key, _BATCH.key], [uuid.uuid4().hex])
+            await self._take_batch([UNSAVED_USAGE.key, _BATCH.key], [f"{time.time():.0f} {uuid.uuid4().hex}"])
             counts = await _BATCH.all(self._broker)
             name = counts.pop(_BATCH_NAME, "")
-            if name and name != await sql.scalar(select(_LAST_BATCH.c.name)):
+            if name and not await sql.scalar(select(_SAVED).where(_SAVED.c.name == name)):
                 await upsert(sql, USAGE, rows := _rows(counts), adding=_AMOUNTS)
                 await upsert(sql, SERVER_USAGE, _server_rows(rows), adding=_AMOUNTS)
-                await sql.execute(delete(_LAST_BATCH))
-                await sql.execute(insert(_LAST_BATCH).values(name=name))
+                oldest = f"{time.time() - KEEP_NAMES_SECONDS:.0f}"
+                await sql.execute(delete(_SAVED).where(_SAVED.c.name < oldest))
+                await sql.execute(insert(_SAVED).values(name=name))
         await self._end_batch([_BATCH.key], [name])
 
     async def erase(self, erasure: Erasure) -> None:
