@@ -17,6 +17,7 @@ from tests.chaos.markers import Markers
 from tests.chaos.model import words_of
 from tests.chaos.questions import Questions
 from tests.chaos.reminders import audit_reminders
+from tests.chaos.sabotage import no_fencing
 from tests.support.redis_server import running_redis
 
 
@@ -35,6 +36,17 @@ def losing(kind, discord_id):
     lost = LostWrites()
     lost.add([["SET", f"arq:job:{discord_id}", f'{{"a": ["{kind}", "{discord_id}"]}}']])
     return lost
+
+
+async def test_without_fencing_a_worker_that_does_not_own_a_job_can_renew_it_and_write(broker):
+    with no_fencing():
+        queue = Queue(broker, "control")
+        await queue.submit(Deleted(channel_id=1, message_ids=(1,)), job_id="1")
+        await queue.script("claim", 1, 60_000, "owner")
+        assert await queue.script("renew", 60_000, "1", "former owner") == []
+        await queue.script("write", "1", "former owner", 0, 3, "SET", "stale", 1)
+
+    assert await broker.run("EXISTS", "stale")
 
 
 async def test_a_key_that_has_no_lifecycle_is_found(broker):
