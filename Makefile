@@ -34,7 +34,7 @@ bench: install
 	$(BIN)/kibitz setup --yes
 	$(BIN)/python -m benchmarks --runs $(RUNS) $(ONLY)
 
-# CHAOS takes --turns, --seed and --without fencing|nonce.
+# CHAOS takes --turns, --seed and --without fencing|nonce|erasure.
 chaos: install
 	$(BIN)/kibitz setup --yes
 	$(BIN)/python -m tests.chaos $(CHAOS)
