@@ -16,7 +16,7 @@ from kibitz_runtime.redis_url import RedisUrl
 from kibitz_runtime.tasks import in_background
 from tests.runtime.test_queue import Task, pushing
 from tests.support.processes import eventually, free_port
-from tests.support.redis_server import replica_of, running_redis
+from tests.support.redis_server import replica_of, running_redis, sentinel_of
 from tests.support.relay import Relay
 from tests.support.voice.certificate import loopback_tls
 
@@ -164,6 +164,34 @@ async def test_writes_waits_and_subscriptions_follow_an_address_to_the_new_prima
             await eventually(lambda: at_new.run("PUBLISH", "news", "hello"))
             await eventually(lambda: b"hello" in heard)
             assert heard.count("subscribed") > 1
+
+
+@pytest.mark.parametrize(
+    ("permissions", "poll_seconds"),
+    [pytest.param("+@all", 3600, id="by its announcement"), pytest.param("-subscribe", 0.5, id="by asking")],
+)
+async def test_writes_leave_a_former_primary_that_still_takes_them(
+    tmp_path, monkeypatch, permissions, poll_seconds
+):
+    monkeypatch.setattr("kibitz_runtime.redis_pools.POLL_SECONDS", poll_seconds)
+    async with (
+        running_redis(tmp_path) as primary,
+        replica_of(primary, tmp_path / "replica") as replica,
+        sentinel_of(primary, tmp_path) as port,
+        Broker.at(f"redis://:watch@127.0.0.1:{port}") as sentinel,
+        Broker.at(primary.url) as at_primary,
+    ):
+
+        async def reaches(server):
+            return (await broker.info("server"))["tcp_port"] == server.port
+
+        await sentinel.run("ACL", "SETUSER", "default", permissions)
+        await at_primary.run("ACL", "SETUSER", "default", "-slaveof", "-replicaof")  # so it stays a primary
+        async with Broker.at(f"redis+sentinel://127.0.0.1:{port}/kibitz?sentinel_password=watch") as broker:
+            assert await reaches(primary)
+            await sentinel.run("SENTINEL", "FAILOVER", "kibitz")
+            await eventually(lambda: reaches(replica))
+        assert await at_primary.trouble() is None
 
 
 async def test_a_full_redis_makes_a_script_wait_whole_and_lets_a_deletion_through_whole(tmp_path):

@@ -60,7 +60,7 @@ async def replica_of(primary, folder):
 
 @asynccontextmanager
 async def sentinel_of(primary, folder):
-    """Gives the port of a Sentinel that knows the primary's replica. Its password is `watch`."""
+    """Gives the port of a Sentinel that can promote the primary's replica. Its password is `watch`."""
     port, settings = free_port(), folder / "sentinel.conf"
     settings.write_text(
         f"bind 127.0.0.1\nport {port}\ndir {folder}\nrequirepass watch\n"
@@ -70,6 +70,13 @@ async def sentinel_of(primary, folder):
     sentinel.spawn()
     try:
         await eventually(lambda: "+slave" in sentinel.log)
+        async with Broker.at(f"redis://:watch@127.0.0.1:{port}") as broker:
+
+            async def has_inspected_the_replica():
+                (replica,) = await broker.sentinel_slaves("kibitz")
+                return replica["master-link-status"] == "ok"
+
+            await eventually(has_inspected_the_replica)
         yield port
     finally:
         sentinel.kill()

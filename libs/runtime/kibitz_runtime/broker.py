@@ -16,8 +16,9 @@ from redis.asyncio.client import PubSub
 from redis.asyncio.connection import Connection
 
 from kibitz_runtime.errors import StartupError
+from kibitz_runtime.redis_pools import SentinelPool
 from kibitz_runtime.redis_trouble import READ_ONLY, UNREACHABLE, Trouble, trouble_of
-from kibitz_runtime.redis_url import RedisUrl, SentinelPool
+from kibitz_runtime.redis_url import RedisUrl
 from kibitz_runtime.transaction import Transaction
 
 log = structlog.get_logger()

@@ -1,17 +1,16 @@
 """Reads REDIS_URL, and connects to the Redis that it names, directly or through Sentinel."""
 
-import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
 import redis
 import redis.asyncio
-from redis.asyncio.connection import AbstractConnection, Connection, parse_url
-from redis.asyncio.sentinel import Sentinel, SentinelConnectionPool
+from redis.asyncio.connection import parse_url
+from redis.asyncio.sentinel import Sentinel
 
 from kibitz_runtime.errors import StartupError
+from kibitz_runtime.redis_pools import Pool, SentinelPool
 
 _SENTINEL_PORT = 26379
 _SENTINEL_SECONDS = 1
@@ -77,47 +76,6 @@ class RedisUrl:
         for name in ("username", "password"):
             for_sentinels[name] = for_primary.pop(f"sentinel_{name}", None)
         return for_sentinels | {"socket_timeout": _SENTINEL_SECONDS}, for_primary
-
-
-class Pool(redis.asyncio.ConnectionPool):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self._connecting = asyncio.Lock()
-
-    async def get_connection(self, *command: Any, **options: Any) -> Any:
-        """Opens one at a time. Others come free meanwhile, so a burst of commands shares a few of them."""
-        async with self._connecting:
-            return await super().get_connection(*command, **options)  # type: ignore[no-untyped-call]
-
-    async def ensure_connection(self, connection: AbstractConnection) -> None:
-        """Checks it without reading from it, through private fields of redis-py and asyncio.
-
-        redis-py's check is a read that times out, which costs every command a turn of the event loop.
-        """
-        reader: Any = connection._reader
-        if reader is None or reader.at_eof() or reader.exception() or reader._buffer:
-            await super().ensure_connection(connection)
-
-
-class SentinelPool(SentinelConnectionPool, Pool):
-    """Switches to a new primary at once. The old one may accept writes for seconds, which are then lost."""
-
-    async def follow_primary(self) -> None:
-        """Runs until cancelled."""
-        task = asyncio.current_task()
-        while task and not task.cancelling():  # redis-py's socket_timeout can swallow a cancellation
-            await asyncio.sleep(_SENTINEL_SECONDS / 2)
-            with suppress(redis.RedisError, OSError):  # without Sentinels, the known primary stays in use
-                self.master_address = await self.sentinel_manager.discover_master(self.service_name)
-
-    async def ensure_connection(self, connection: AbstractConnection) -> None:
-        if isinstance(connection, Connection) and (connection.host, connection.port) != self.master_address:
-            await connection.disconnect(nowait=True)
-        await super().ensure_connection(connection)
-
-    async def close_sentinels(self) -> None:
-        for sentinel in self.sentinel_manager.sentinels:
-            await sentinel.aclose()
 
 
 def _options(url: str) -> dict[str, Any]:
