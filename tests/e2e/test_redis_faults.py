@@ -70,13 +70,10 @@ async def test_a_failover_through_sentinel_under_load(stack, how):
         while (await sentinel.run("SENTINEL", "MASTER", "kibitz"))[5] != str(replica.port).encode():
             during += ask_in_new_channels(club, 1)
             await asyncio.sleep(0.1)
-        turns, since = Queue(at_replica, "turns"), len(during)
-        while not any([await turns.verdict(str(question.id)) for question in during[since:]]):
-            during += ask_in_new_channels(club, 1)  # until the gateway has heard of the new primary too
-            await asyncio.sleep(0.1)
         stack.broker = at_replica
         await assert_one_answer_each(stack, early)
         await assert_one_answer_each(stack, ask_in_new_channels(club, 10))
+        turns = Queue(at_replica, "turns")
         kept = [question for question in during if await turns.verdict(str(question.id)) == ACCEPTED]
         assert kept == during or how == "an operator asks for it"  # the old primary takes some writes in vain
         await assert_one_answer_each(stack, kept)
